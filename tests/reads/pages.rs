@@ -44,8 +44,7 @@ impl Middle for Ragged {
             let mut rng = self.rng.lock().unwrap();
             (rng.u8(..16), rng.i32(1..20))
         };
-        if combinations(&request) > 100 || self.healthy_for.fetch_update(SeqCst, SeqCst, |n| n.checked_sub(1)).is_err()
-        {
+        if combinations(&request) > 100 || self.healthy_for.try_update(SeqCst, SeqCst, |n| n.checked_sub(1)).is_err() {
             return Answer::Reply(Reply::error(ErrorCode::Invalid, "refused"));
         }
         if dice == 0 {

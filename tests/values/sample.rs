@@ -156,7 +156,10 @@ samples! { |rng|
     for Route = Self { from: any(rng), via: any(rng), r#type: any(rng) };
 
     for BigInt = Self::from_signed_bytes_be(any::<Varint>(rng).as_be_bytes());
-    for BigDecimal = Self::new(any(rng), rng.i64(-50..50));
+    for BigDecimal = Self::new(
+        bigdecimal::num_bigint::BigInt::from_signed_bytes_be(&any::<BigInt>(rng).to_signed_bytes_be()),
+        rng.i64(-50..50)
+    );
     for rust_decimal::Decimal = Self::from_parts(any(rng), any(rng), any(rng), rng.bool(), rng.u32(..=28));
     for chrono::DateTime<chrono::Utc> = Self::from_timestamp_millis(between(rng, MILLIS.0, MILLIS.1)).unwrap();
     for chrono::NaiveDate = edge_or(rng, [Self::MIN, Self::MAX], |rng| any::<chrono::DateTime<chrono::Utc>>(rng).date_naive());

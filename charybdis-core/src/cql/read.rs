@@ -15,7 +15,7 @@ pub(crate) struct Select {
     pub selection: Selection,
     /// How many of the leading key columns are restricted by `= ?`.
     pub equal_keys: usize,
-    pub relations: SmallVec<[Relation; 3]>,
+    pub relations: SmallVec<Relation, 3>,
     pub reversed: bool,
     /// `LIMIT ?`
     pub limited: bool,

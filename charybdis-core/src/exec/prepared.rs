@@ -34,7 +34,7 @@ pub(crate) struct Bound<'a> {
 }
 
 /// The statements of one request.
-pub(crate) type Members<'a> = SmallVec<[Bound<'a>; 1]>;
+pub(crate) type Members<'a> = SmallVec<Bound<'a>, 1>;
 
 impl Bound<'_> {
     pub(super) fn all_values(&self) -> Values<'_> {

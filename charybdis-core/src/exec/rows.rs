@@ -54,7 +54,7 @@ impl Rows {
     /// Gives each row's cells to `visit`, and stops at its first error.
     pub(crate) fn for_each<'a>(&'a self, mut visit: impl FnMut(&[Option<&'a [u8]>]) -> Result<()>) -> Result<()> {
         let Some(rows) = &self.0 else { return Ok(()) };
-        let cells = &mut RawRow::from_elem(None, rows.column_specs().len())[..];
+        let cells = &mut std::iter::repeat_n(None, rows.column_specs().len()).collect::<RawRow<'_>>()[..];
         for row in rows.rows::<ColumnIterator>().map_err(malformed)? {
             take_cells(row.map_err(malformed)?, cells).map_err(malformed)?;
             visit(cells)?;

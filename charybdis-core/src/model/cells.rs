@@ -7,14 +7,14 @@ use smallvec::SmallVec;
 use super::value::{Encoded, ValueError};
 
 /// The cells of one row, borrowed from where they were read. A null is `None`.
-pub type RawRow<'a> = SmallVec<[Option<&'a [u8]>; 16]>;
+pub type RawRow<'a> = SmallVec<Option<&'a [u8]>, 16>;
 
 /// A sequence of encoded values: a row, a key, or what is bound to a statement.
 #[derive(Clone, Default)]
 pub struct Cells {
     bytes: Vec<u8>,
     /// Where each cell ends in the bytes, and its marks. It starts where the one before it ends.
-    slots: SmallVec<[u32; 14]>,
+    slots: SmallVec<u32, 14>,
 }
 
 const NULL: u32 = 1 << 31;

@@ -18,12 +18,12 @@ const MAX_PARSED_DIGITS: usize = 10_000;
 ///
 /// For arithmetic, use `i128` or the `num-bigint` feature.
 #[derive(Clone, PartialEq, Eq, Hash)]
-pub struct Varint(SmallVec<[u8; 16]>);
+pub struct Varint(SmallVec<u8, 16>);
 
 impl Varint {
     /// The number with these big-endian two's complement bytes.
     pub fn from_be_bytes(bytes: &[u8]) -> Self {
-        Self(SmallVec::from_slice(if bytes.is_empty() { &[0] } else { varint::shortest(bytes) }))
+        Self(SmallVec::from(if bytes.is_empty() { &[0] } else { varint::shortest(bytes) }))
     }
 
     /// Its shortest big-endian two's complement bytes.

@@ -30,7 +30,7 @@ struct Row<'a> {
 
 #[derive(Default)]
 struct Lane<'a> {
-    rows: SmallVec<[Box<Row<'a>>; 2]>,
+    rows: SmallVec<Box<Row<'a>>, 2>,
     bytes: usize,
     busy: bool,
     /// Whether its last request ended at a repeated key, so that its length says little about its next one.
@@ -172,7 +172,7 @@ impl<'a> Lane<'a> {
 
     /// The rows up to the limits, or to a key that is already among them.
     fn front(&self, limits: &BatchLimits) -> Front {
-        let (mut sorted, mut bytes, mut ends_at_repeat) = (SmallVec::<[&Write<'_>; 16]>::new(), 0, false);
+        let (mut sorted, mut bytes, mut ends_at_repeat) = (SmallVec::<&Write<'_>, 16>::new(), 0, false);
         for row in self.rows.iter().take(limits.rows) {
             let search = match sorted.last() {
                 Some(greatest) if greatest.compare_rows(&row.write).is_lt() => Err(sorted.len()),

@@ -7,7 +7,7 @@ use std::collections::HashMap;
 use std::hash::{BuildHasher, Hash, Hasher};
 
 use quick_cache::DefaultHashBuilder;
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 
 use super::keys::Keys;
 use super::wire;
@@ -31,7 +31,7 @@ type Mentions<'a> = &'a [Wanted];
 
 /// Distinct keys that one statement reads, at least one. Those of one partition are in the order of [`Keys::compare`].
 pub(super) struct Request<'a> {
-    pub keys: SmallVec<[Mentions<'a>; 1]>,
+    pub keys: SmallVec<Mentions<'a>, 1>,
     /// The owner of all keys, if they are in several partitions. They then differ only in the partition key's last
     /// column.
     pub replica: Option<Replica>,
@@ -131,7 +131,7 @@ fn across_partitions<'a>(
         for (_, key) in left.by_ref() {
             let is_listable = can_share && !keys.has_mapped_address(key[0].position, listed);
             let Some(replica) = is_listable.then(|| owner(key[0].token)).flatten() else {
-                return Some(Request { keys: smallvec![*key], replica: None });
+                return Some(Request { keys: [*key].into(), replica: None });
             };
             let id = (replica.0.host_id, replica.1);
             let request =

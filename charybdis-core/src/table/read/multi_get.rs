@@ -2,7 +2,7 @@
 
 use futures::stream::{FuturesUnordered, TryStreamExt};
 use scylla::response::PagingState;
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 
 use super::key_groups::{Groups, Request, by_token};
 use super::keys::Keys;
@@ -66,12 +66,12 @@ impl TableCore {
         selection: &Selection,
         keys: &Keys<'_>,
         request: Request<'a>,
-    ) -> Result<(Request<'a>, SmallVec<[Rows; 1]>)> {
+    ) -> Result<(Request<'a>, SmallVec<Rows, 1>)> {
         let (mut shape, mut values) = request.statement(keys, selection.clone());
         options.finish(&self.executor.server, &mut shape, &mut values);
         let statement = self.read_statement(call, &shape).await?;
         if request.keys.len() == 1 {
-            return Ok((request, smallvec![call.execute(&statement, &values).await?]));
+            return Ok((request, [call.execute(&statement, &values).await?].into()));
         }
         let call =
             Call { route: request.replica.clone().map_or_else(|| call.route.clone(), Route::To), ..call.clone() };

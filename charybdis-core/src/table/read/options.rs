@@ -93,7 +93,7 @@ mod tests {
         let server_timeout = Some(Duration::from_micros(1));
         let options = ReadOptions { bypass_cache: true, server_timeout, ..ReadOptions::default() };
         let sent_to = |server: ServerInfo| {
-            let relations = smallvec::smallvec![Relation::Column(1, Operator::Gt)];
+            let relations = [Relation::Column(1, Operator::Gt)].into();
             let mut shape = Select {
                 equal_keys: 1,
                 relations,

@@ -3,7 +3,7 @@
 use std::cmp::Ordering;
 use std::ops::Bound::{self, Excluded, Included, Unbounded};
 
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 
 use super::bounds::Bounds;
 use super::wire;
@@ -20,7 +20,7 @@ pub(super) type Operand = Vec<u8>;
 pub(super) enum Predicate {
     /// The values are distinct and ascending.
     OneOf {
-        values: SmallVec<[Operand; 1]>,
+        values: SmallVec<Operand, 1>,
         or_null: bool,
     },
     Between(Bound<Operand>, Bound<Operand>),
@@ -69,11 +69,11 @@ fn holds(ty: &CqlType, collection: &[u8], key: Option<&Operand>, element: Option
 
 impl Predicate {
     pub(super) fn equal(value: &[u8]) -> Self {
-        Self::OneOf { values: smallvec![value.to_vec()], or_null: false }
+        Self::OneOf { values: [value.to_vec()].into(), or_null: false }
     }
 
     pub(super) fn one_of<V>(column: &ColumnSpec, args: impl IntoIterator<Item = impl Arg<V>>) -> Result<Self> {
-        let (mut values, mut or_null) = (SmallVec::<[Operand; 1]>::new(), false);
+        let (mut values, mut or_null) = (SmallVec::<Operand, 1>::new(), false);
         for arg in args {
             // The server stores an empty unfrozen collection as null.
             let is_stored = |value: &Operand| column.frozen || !column.ty.is_collection() || value != elements::EMPTY;

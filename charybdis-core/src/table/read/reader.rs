@@ -38,7 +38,7 @@ pub(super) struct Plan {
 
 /// What is left to read. The next step is the last.
 #[derive(Clone, Default)]
-pub(super) struct Steps(SmallVec<[Step; 1]>);
+pub(super) struct Steps(SmallVec<Step, 1>);
 
 #[derive(Clone)]
 enum Step {

@@ -128,7 +128,7 @@ impl Block {
     /// and earlier lists value by value, so that the statements' rows follow each other in order.
     pub(super) fn next_statement(&mut self, layout: &Layout, shape: &mut Select) -> (Cells, bool) {
         let columns = layout.spec.clustering_key();
-        let mut pieces = smallvec::SmallVec::<[_; 4]>::new();
+        let mut pieces = smallvec::SmallVec::<_, 4>::new();
         let (mut room, mut counter, mut more) = (self.room, self.sent, false);
         for (column, predicate) in columns.iter().zip(&self.predicates).rev() {
             pieces.push(match predicate {

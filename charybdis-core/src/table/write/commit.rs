@@ -64,7 +64,7 @@ impl<'a> Write<'a> {
 
 /// Waits for the turn of each row whose write needs it.
 async fn take_turns<'a>(call: &Call<'a>, writes: &[Write<'_>]) -> Result<Vec<Turn<'a>>> {
-    let mut rows: SmallVec<[_; 1]> = writes.iter().filter(|write| write.takes_turns()).map(Write::row_hash).collect();
+    let mut rows: SmallVec<_, 1> = writes.iter().filter(|write| write.takes_turns()).map(Write::row_hash).collect();
     rows.sort_unstable();
     rows.dedup();
     let mut turns = Vec::new();
@@ -113,7 +113,7 @@ async fn commit_plainly_after_reading(call: &Call<'_>, writes: &[Write<'_>], kin
 async fn commit_after_reading(call: &Call<'_>, writes: &[Write<'_>], mut careful: bool) -> Result<()> {
     let mut pauses = contention_pauses();
     'attempts: loop {
-        let mut bases = SmallVec::<[Basis; 1]>::new();
+        let mut bases = SmallVec::<Basis, 1>::new();
         for write in writes {
             match write.observe(call, careful).await {
                 // An earlier write may be ruled out too, and comes first.
@@ -125,7 +125,7 @@ async fn commit_after_reading(call: &Call<'_>, writes: &[Write<'_>], mut careful
             }
         }
         let (mut plans, rests_on_read) =
-            (SmallVec::<[_; 1]>::new(), bases.iter().any(|basis| matches!(basis, Basis::Stored(_))));
+            (SmallVec::<_, 1>::new(), bases.iter().any(|basis| matches!(basis, Basis::Stored(_))));
         for (write, basis) in writes.iter().zip(bases) {
             let Some(plan) = write.plan_now(call, basis).await? else { continue 'attempts };
             plans.push(plan);

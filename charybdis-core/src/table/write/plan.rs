@@ -22,7 +22,7 @@ pub(in crate::table) struct Plan<'a> {
     /// The write's own cells, if the first statement's values begin with them.
     row: Option<&'a Cells>,
     /// The statement with the `IF` clause, if any, comes first.
-    statements: SmallVec<[(WriteStatement, Cells); 1]>,
+    statements: SmallVec<(WriteStatement, Cells), 1>,
     /// The lookup pointers to write beforehand.
     pub pointers: Vec<(&'a LookupCore, Cells)>,
 }
