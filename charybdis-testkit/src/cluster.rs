@@ -1,37 +1,46 @@
 use std::fmt;
 use std::fs::File;
 use std::ops::Deref;
-use std::sync::Arc;
 
-use crate::cassandra::Profile;
+use crate::engine::Engine;
 use crate::error::{Error, Result};
-use crate::instance::{Instance, Kind};
+use crate::instance::Instance;
+use crate::lease::NodeState;
+use crate::profile::Profile;
 use crate::server::Server;
 use crate::{files, progress, readiness, settings};
 
-/// Local Cassandra nodes that one holder has to itself, and may stop, kill and start.
+/// Local nodes that one holder has to itself, and may stop, kill, freeze and start. Nodes count from 0.
 ///
 /// It has every method of [`Server`]. Keep it in a variable for the whole test: once it is dropped the next caller
 /// gets the nodes, all up again, and its keyspaces are swept.
 #[must_use = "the nodes pass to the next caller when this is dropped"]
 pub struct Cluster {
     server: Server,
-    instance: Arc<Instance>,
+    instance: Instance,
     _turn: File,
 }
 
 impl Cluster {
-    pub(crate) async fn acquire(profile: Profile) -> Result<Self> {
-        // Clusters of either tuning take turns, since a small machine cannot run two under load.
-        let name = if profile.nodes > 1 { "cluster" } else { profile.name };
-        let cache = settings::cache_folder()?;
-        let waiting = format!("waiting for another test to finish with the {name} nodes");
-        let turn = progress::while_waiting(&waiting, files::lock(&cache, name)).await?;
-        let instance = Arc::new(Instance::acquire(&Kind::Cassandra(profile)).await?);
-        Ok(Self { server: Server::of(instance.clone()), instance, _turn: turn })
+    /// One node, with a turn of its own.
+    pub(crate) async fn single(profile: Profile) -> Result<Self> {
+        Self::acquire(&Engine::native()?, &profile, &profile.name).await
     }
 
-    /// Ends a node at once, as `kill -9` does, and returns when its process is gone. Nodes count from 0.
+    /// Clusters of all kinds take turns, since a small machine cannot run two under load.
+    pub(crate) async fn several(engine: Engine, profile: Profile) -> Result<Self> {
+        Self::acquire(&engine, &profile, "cluster").await
+    }
+
+    async fn acquire(engine: &Engine, profile: &Profile, turn: &str) -> Result<Self> {
+        let cache = settings::cache_folder()?;
+        let waiting = format!("waiting for another test to finish with the {turn} nodes");
+        let turn = progress::while_waiting(&waiting, files::lock(&cache, turn)).await?;
+        let (server, instance) = Server::start(engine, profile).await?;
+        Ok(Self { server, instance, _turn: turn })
+    }
+
+    /// Ends a node at once, as `kill -9` does, and returns when its process is gone.
     ///
     /// # Errors
     /// Fails if there is no such node. One that is already down is left so.
@@ -47,8 +56,8 @@ impl Cluster {
         self.instance.lease.stop(self.existing(node)?).await
     }
 
-    /// Starts a node again, at the same address and with its data, and returns when it serves and the running nodes
-    /// see each other.
+    /// Starts a node again, at the same address and with its data, or thaws it. Returns when it serves and the running
+    /// nodes see each other.
     ///
     /// # Errors
     /// Fails if there is no such node, or with the end of its log if it does not start.
@@ -56,6 +65,39 @@ impl Cluster {
         let nodes = [self.existing(node)?];
         progress::while_waiting(&format!("starting node {node}"), readiness::start(&self.instance, &nodes)).await?;
         Ok(())
+    }
+
+    /// Halts a node with `SIGSTOP`. Its connections stay open and nothing answers, as in a long pause of its machine.
+    ///
+    /// # Errors
+    /// Fails if there is no such node, and on Windows. One that is down or already frozen is left so.
+    pub async fn freeze(&self, node: usize) -> Result<()> {
+        self.instance.lease.freeze(self.existing(node)?).await
+    }
+
+    /// Lets a frozen node go on with `SIGCONT`, and returns when the running nodes see each other. The node first
+    /// carries out the requests that waited in its sockets.
+    ///
+    /// # Errors
+    /// Fails if there is no such node. One that is not frozen is left as it is.
+    pub async fn thaw(&self, node: usize) -> Result<()> {
+        match self.instance.lease.state(self.existing(node)?).await? {
+            NodeState::Frozen => self.start(node).await,
+            NodeState::Running | NodeState::Down => Ok(()),
+        }
+    }
+
+    /// Starts one more ScyllaDB node, and returns its number once it has joined. Tablets move to it afterwards.
+    ///
+    /// The datacenter and the rack may be new. The next holder gets a new cluster, without this node.
+    ///
+    /// # Errors
+    /// Fails on Cassandra, while a node is down or frozen, or with the end of the node's log if it does not start.
+    pub async fn add_node(&mut self, datacenter: &str, rack: &str) -> Result<usize> {
+        let node = self.instance.add_node(datacenter, rack).await?;
+        self.server.follow(&self.instance);
+        self.start(node).await?;
+        Ok(node)
     }
 
     fn existing(&self, node: usize) -> Result<usize> {

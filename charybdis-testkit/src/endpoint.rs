@@ -1,7 +1,9 @@
 //! Where a server is and how to log in to it.
 
 use std::net::SocketAddr;
+use std::sync::Arc;
 
+use charybdis_core::scylla::policies::host_filter::AllowListHostFilter;
 use charybdis_core::{Database, DatabaseBuilder};
 use serde::{Deserialize, Serialize};
 
@@ -39,9 +41,14 @@ impl Endpoint {
         }
     }
 
-    pub(crate) fn local(nodes: &[SocketAddr], certificates: Option<ClientCertificates>) -> Self {
+    pub(crate) fn local(
+        nodes: &[SocketAddr],
+        datacenter: Option<&str>,
+        certificates: Option<ClientCertificates>,
+    ) -> Self {
+        let options = datacenter.map(|datacenter| format!("datacenter={datacenter}"));
         let login = if certificates.is_some() { format!("{SUPERUSER}:{SUPERUSER}@") } else { String::new() };
-        Self { before_keyspace: format!("scylla://{login}{}", list(nodes)), options: None, certificates }
+        Self { before_keyspace: format!("scylla://{login}{}", list(nodes)), options, certificates }
     }
 
     pub(crate) fn url(&self, keyspace: Option<&str>) -> String {
@@ -60,8 +67,14 @@ impl Endpoint {
     }
 
     /// A connection for the test kit's own few statements, which skips reading the whole schema.
-    pub(crate) async fn connect_lightly(&self) -> Result<Database, charybdis_core::Error> {
-        self.builder().configure_session(|session| session.fetch_schema_metadata(false)).await
+    ///
+    /// It talks to no nodes but those in `only`, since the driver would wait for a frozen one.
+    pub(crate) async fn connect_lightly(&self, only: Option<&[SocketAddr]>) -> Result<Database, charybdis_core::Error> {
+        let mut builder = self.builder().configure_session(|session| session.fetch_schema_metadata(false));
+        if let Some(Ok(filter)) = only.map(AllowListHostFilter::new) {
+            builder = builder.configure_session(|session| session.host_filter(Arc::new(filter)));
+        }
+        builder.await
     }
 }
 

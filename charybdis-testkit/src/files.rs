@@ -8,7 +8,7 @@ use tempfile::TempDir;
 
 use crate::error::{Context, Result};
 
-fn cannot_write(path: &Path) -> String {
+pub(crate) fn cannot_write(path: &Path) -> String {
     format!("cannot write {}: CHARYBDIS_CACHE_DIR chooses another folder", path.display())
 }
 
@@ -24,11 +24,9 @@ pub(crate) fn temporary_folder(parent: &Path, prefix: &str) -> Result<TempDir> {
     builder.prefix(prefix).tempdir_in(parent).context(cannot_write(parent))
 }
 
-pub(crate) fn create(path: &Path) -> Result<File> {
-    File::create(path).context(cannot_write(path))
-}
-
+/// Also creates the file's folder.
 pub(crate) fn write(path: &Path, text: &str) -> Result<()> {
+    path.parent().map_or(Ok(()), create_folder)?;
     fs::write(path, text).context(cannot_write(path))
 }
 
@@ -36,7 +34,7 @@ pub(crate) fn write(path: &Path, text: &str) -> Result<()> {
 pub(crate) fn try_lock(folder: &Path, name: &str) -> Result<Option<File>> {
     create_folder(folder)?;
     let path = folder.join(format!("{name}.lock"));
-    let file = create(&path)?;
+    let file = File::create(&path).context(cannot_write(&path))?;
     match file.try_lock() {
         Ok(()) => Ok(Some(file)),
         Err(TryLockError::WouldBlock) => Ok(None),

@@ -6,7 +6,7 @@
 //!
 //! A connection opens with the line `join TOKEN OWNER`. A keeper that is about to exit, or has another token, hangs
 //! up. Each request is then one line, answered by `ok [VALUE]` or `error REASON`: `users` (the owners of all leases),
-//! `running NODE`, `start NODE`, `stop NODE`, `kill NODE` and `quit`.
+//! `state NODE` (`running`, `frozen` or `down`), `start NODE`, `stop NODE`, `kill NODE`, `freeze NODE` and `quit`.
 
 use std::io::{self, BufRead, BufReader, Write};
 use std::net::{Ipv4Addr, TcpStream};
@@ -15,21 +15,29 @@ use std::time::Duration;
 
 use crate::error::{Context, Result};
 use crate::keyspaces::Owner;
+use crate::{keeper, layout};
 
 /// Longer than the keeper lets a node take to stop.
 const REPLY_TIMEOUT: Duration = Duration::from_secs(90);
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum NodeState {
+    Running,
+    Frozen,
+    Down,
+}
 
 /// The stream is a blocking one because it must outlive the runtime of the test that opened it.
 #[derive(Clone)]
 pub(crate) struct Lease(Arc<Mutex<BufReader<TcpStream>>>);
 
 impl Lease {
-    pub(crate) async fn take(port: u16, token: &str, owner: Owner) -> Result<Self> {
-        let stream = TcpStream::connect((Ipv4Addr::LOCALHOST, port))
+    pub(crate) async fn take(keeper: &keeper::Address, owner: Owner) -> Result<Self> {
+        let stream = TcpStream::connect((Ipv4Addr::LOCALHOST, keeper.port))
             .and_then(|stream| stream.set_read_timeout(Some(REPLY_TIMEOUT)).map(|()| stream))
             .context("cannot reach the process that keeps the test server")?;
         let lease = Self(Arc::new(Mutex::new(BufReader::new(stream))));
-        lease.request(format!("join {token} {owner}")).await?;
+        lease.request(format!("join {} {owner}", keeper.token)).await?;
         Ok(lease)
     }
 
@@ -37,27 +45,39 @@ impl Lease {
         Ok(self.request("users".to_owned()).await?.split(' ').filter_map(Owner::parse).collect())
     }
 
-    pub(crate) async fn is_running(&self, node: usize) -> Result<bool> {
-        Ok(self.request(format!("running {node}")).await? == "true")
+    pub(crate) async fn state(&self, node: usize) -> Result<NodeState> {
+        Ok(match self.request_for(node, "state").await?.as_str() {
+            "running" => NodeState::Running,
+            "frozen" => NodeState::Frozen,
+            _ => NodeState::Down,
+        })
     }
 
-    /// Launches the node's process, unless it is running.
+    /// Launches the node's process if it is down, and thaws it if it is frozen.
     pub(crate) async fn start(&self, node: usize) -> Result<()> {
-        self.request(format!("start {node}")).await.map(drop)
+        self.request_for(node, "start").await.map(drop)
     }
 
     pub(crate) async fn stop(&self, node: usize) -> Result<()> {
-        self.request(format!("stop {node}")).await.map(drop)
+        self.request_for(node, "stop").await.map(drop)
     }
 
     pub(crate) async fn kill(&self, node: usize) -> Result<()> {
-        self.request(format!("kill {node}")).await.map(drop)
+        self.request_for(node, "kill").await.map(drop)
+    }
+
+    pub(crate) async fn freeze(&self, node: usize) -> Result<()> {
+        self.request_for(node, "freeze").await.map(drop)
     }
 
     /// Ends a server that is of no use to anyone.
     pub(crate) async fn quit(&self) {
         // The keeper may be gone already, or exit before it has replied.
         let _ = self.request("quit".to_owned()).await;
+    }
+
+    async fn request_for(&self, node: usize, verb: &str) -> Result<String> {
+        self.request(format!("{verb} {}", layout::folder_name(node))).await
     }
 
     async fn request(&self, line: String) -> Result<String> {

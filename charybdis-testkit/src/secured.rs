@@ -1,14 +1,13 @@
 use std::fmt;
 use std::ops::Deref;
-use std::sync::Arc;
 
-use crate::cassandra::Profile;
 use crate::endpoint::{ClientCertificates, SUPERUSER};
+use crate::engine::Engine;
 use crate::error::{Error, Result};
-use crate::instance::{Instance, Kind};
+use crate::profile::Profile;
 use crate::server::Server;
 
-/// A local Cassandra node that demands TLS, a client certificate from its private authority, and a password.
+/// A local node that demands TLS, a client certificate from its private authority, and a password.
 ///
 /// It has every method of [`Server`]. `builder` and `database` log in as the superuser with the certificates set;
 /// `url` holds the login, but a URL cannot hold certificates.
@@ -20,10 +19,10 @@ pub struct SecuredServer {
 
 impl SecuredServer {
     pub(crate) async fn start() -> Result<Self> {
-        let instance = Instance::acquire(&Kind::Cassandra(Profile::SECURED)).await?;
+        let (server, instance) = Server::start(&Engine::native()?, &Profile::secured()).await?;
         let certificates =
-            instance.record.certificates.clone().ok_or_else(|| Error::new("the secured server has no certificates"))?;
-        Ok(Self { server: Server::of(Arc::new(instance)), certificates })
+            instance.record.certificates.ok_or_else(|| Error::new("the secured server has no certificates"))?;
+        Ok(Self { server, certificates })
     }
 
     /// The certificate of the authority that signed the node's and the client's.

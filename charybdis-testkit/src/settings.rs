@@ -5,14 +5,15 @@ use std::path::PathBuf;
 
 use crate::error::{Context, Error, Result};
 
-/// The kind of server that `CHARYBDIS_SERVER` insists on.
-pub(crate) enum Engine {
+/// The database that `CHARYBDIS_SERVER` insists on.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Product {
     ScyllaDb,
     Cassandra,
 }
 
 /// A blank variable counts as unset, as CI systems write it for a missing value.
-fn variable(name: &str) -> Result<Option<String>> {
+pub(crate) fn variable(name: &str) -> Result<Option<String>> {
     match env::var(name) {
         Ok(value) => Ok(Some(value.trim().to_owned()).filter(|value| !value.is_empty())),
         Err(VarError::NotPresent) => Ok(None),
@@ -20,21 +21,38 @@ fn variable(name: &str) -> Result<Option<String>> {
     }
 }
 
+/// Expands a leading `~`, which quotes and CI files keep from the shell.
+fn path(name: &str) -> Result<Option<PathBuf>> {
+    Ok(variable(name)?.map(PathBuf::from).map(|path| match (path.strip_prefix("~"), dirs::home_dir()) {
+        (Ok(rest), Some(home)) => home.join(rest),
+        _ => path,
+    }))
+}
+
 pub(crate) fn nodes() -> Result<Option<String>> {
     variable("CHARYBDIS_NODES")
 }
 
-pub(crate) fn engine() -> Result<Option<Engine>> {
+pub(crate) fn product() -> Result<Option<Product>> {
     let Some(name) = variable("CHARYBDIS_SERVER")? else { return Ok(None) };
     match name.to_lowercase().as_str() {
-        "scylladb" | "scylla" => Ok(Some(Engine::ScyllaDb)),
-        "cassandra" => Ok(Some(Engine::Cassandra)),
+        "scylladb" | "scylla" => Ok(Some(Product::ScyllaDb)),
+        "cassandra" => Ok(Some(Product::Cassandra)),
         _ => Err(Error::new(format!("CHARYBDIS_SERVER is `{name}`: use `scylladb` or `cassandra`, or unset it"))),
     }
 }
 
-pub(crate) fn scylla_tag() -> Result<String> {
-    Ok(variable("CHARYBDIS_SCYLLA_TAG")?.unwrap_or_else(|| "2026.1".to_owned()))
+pub(crate) fn scylla_program() -> Result<Option<PathBuf>> {
+    path("CHARYBDIS_SCYLLA")
+}
+
+pub(crate) fn tablets() -> Result<Option<bool>> {
+    let Some(text) = variable("CHARYBDIS_TABLETS")? else { return Ok(None) };
+    match text.to_lowercase().as_str() {
+        "true" | "yes" | "on" | "1" => Ok(Some(true)),
+        "false" | "no" | "off" | "0" => Ok(Some(false)),
+        _ => Err(Error::new(format!("CHARYBDIS_TABLETS is `{text}`: use `true` or `false`, or unset it"))),
+    }
 }
 
 pub(crate) fn idle_seconds() -> Result<u32> {
@@ -43,8 +61,8 @@ pub(crate) fn idle_seconds() -> Result<u32> {
 }
 
 pub(crate) fn cache_folder() -> Result<PathBuf> {
-    let folder = match variable("CHARYBDIS_CACHE_DIR")? {
-        Some(folder) => PathBuf::from(folder),
+    let folder = match path("CHARYBDIS_CACHE_DIR")? {
+        Some(folder) => folder,
         None => dirs::cache_dir()
             .ok_or_else(|| Error::new("this user has no cache folder: set CHARYBDIS_CACHE_DIR"))?
             .join("charybdis"),

@@ -3,12 +3,14 @@
 use std::time::SystemTime;
 
 use charybdis_core::Replication;
+use charybdis_testkit::Topology;
 
-use crate::{Result, keyspaces, run, user};
+use crate::user::{self, User};
+use crate::{Result, keyspaces, run};
 
 async fn run_with(settings: &[(&str, &str)], should_pass: bool) -> Result<String> {
     let cache = tempfile::tempdir()?;
-    user::output(user::command(cache.path()).envs(settings.iter().copied()).spawn()?, should_pass).await
+    user::output(user::on_a_bare_machine(cache.path()).envs(settings.iter().copied()).spawn()?, should_pass).await
 }
 
 #[tokio::test]
@@ -22,7 +24,7 @@ async fn own_nodes_are_a_list_of_hosts_or_a_url() -> Result {
     ];
     for nodes in spellings {
         let output = run_with(&[("CHARYBDIS_NODES", &nodes)], true).await?;
-        assert!(output.contains(&format!("using CHARYBDIS_NODES at {node}")), "{output}");
+        assert!(output.contains(&format!("using {} (CHARYBDIS_NODES) at {node}", server.description())), "{output}");
     }
     assert!(!keyspaces(&server.builder().await?).await?.contains(&"not_for_tests".to_owned()));
     Ok(())
@@ -69,10 +71,42 @@ async fn unreachable_own_nodes_are_an_error_that_keeps_the_password() -> Result 
 }
 
 #[tokio::test]
+async fn a_setting_turns_tablets_on_or_off_where_there_are_any() -> Result {
+    let (server, cache) = (charybdis_testkit::private_server().await?, tempfile::tempdir()?);
+    let (db, node) = (server.builder().await?, server.nodes()[0].to_string());
+    for (setting, wanted) in [(" TRUE ", true), ("off", false)] {
+        let settings = [("CHARYBDIS_NODES", node.as_str()), ("CHARYBDIS_TABLETS", setting)];
+        let user = User::start(user::command(cache.path()).envs(settings)).await?;
+        let rows = db.session().query_unpaged(format!("DESCRIBE ONLY KEYSPACE {}", user.keyspace), ()).await?;
+        let (_, _, _, definition) = rows.into_rows_result()?.first_row::<(String, String, String, String)>()?;
+        assert_eq!(definition.contains("'enabled': true"), wanted && server.is_scylla(), "{definition}");
+        user.finish().await?;
+    }
+    Ok(())
+}
+
+#[tokio::test]
+async fn a_topology_that_cannot_be_built_is_refused_with_the_reason() {
+    for (topology, reason) in [
+        (Topology::new(), "has 0 nodes"),
+        (Topology::new().datacenter("east", &["r1"; 255]), "has 255 nodes"),
+        (Topology::new().datacenter("east", &["r1"]).datacenter("west", &[]), "`west` has no nodes"),
+        (Topology::new().datacenter("east", &["rack=1"]), "`rack=1` cannot name"),
+        (Topology::new().datacenter("", &["r1"]), "`` cannot name"),
+        (Topology::new().datacenter("east", &["r1"]).shards(0), "at least one shard"),
+    ] {
+        let error = charybdis_testkit::scylla_cluster(topology).await.unwrap_err();
+        assert!(error.to_string().contains(reason), "{error}");
+    }
+}
+
+#[tokio::test]
 async fn a_bad_setting_is_named() -> Result {
     for (name, value, remedy) in [
         ("CHARYBDIS_SERVER", "postgres", "use `scylladb` or `cassandra`"),
         ("CHARYBDIS_SERVER", " ScyllaDB ", "start Docker or Podman"),
+        ("CHARYBDIS_SCYLLA", "no/such/scylla", "give the absolute path of `scylla`"),
+        ("CHARYBDIS_TABLETS", "maybe", "use `true` or `false`"),
         ("CHARYBDIS_IDLE_SECONDS", "1m", "give a whole number of seconds"),
     ] {
         let output = run_with(&[(name, value)], false).await?;
@@ -83,8 +117,8 @@ async fn a_bad_setting_is_named() -> Result {
 
 #[tokio::test]
 async fn with_no_way_to_a_server_the_error_says_what_to_install() -> Result {
-    let output = run_with(&[("PATH", ""), ("CHARYBDIS_NODES", " ")], false).await?;
-    for advice in ["CHARYBDIS_NODES", "Docker", "JDK 17", "Maven", "caused by: "] {
+    let output = run_with(&[("CHARYBDIS_NODES", " ")], false).await?;
+    for advice in ["CHARYBDIS_NODES", "CHARYBDIS_SCYLLA", "Docker", "JDK 25", "Maven", "caused by: "] {
         assert!(output.contains(advice), "{output}");
     }
     Ok(())

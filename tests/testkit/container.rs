@@ -1,4 +1,5 @@
-//! The container path, against a stand-in for the engine's API. It runs the real keeper, but no ScyllaDB image.
+//! The container path, against a stand-in for the engine's API. It runs the container's real first process,
+//! but no ScyllaDB image.
 
 use std::net::SocketAddr;
 use std::process::Stdio;
@@ -9,14 +10,14 @@ use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::net::{TcpListener, TcpStream, UnixListener, UnixStream};
 use tokio::process::{Child, Command};
 
-use crate::Result;
 use crate::user::{self, User};
+use crate::{Result, subfolders};
 
 struct Engine {
     /// A real node, which answers in place of ScyllaDB.
     node: SocketAddr,
     created: Vec<Value>,
-    keeper: Option<Child>,
+    first_process: Option<Child>,
 }
 
 impl Engine {
@@ -24,6 +25,10 @@ impl Engine {
         loop {
             let mut stream = BufReader::new(listener.accept().await?.0);
             let (path, body) = read_request(&mut stream).await?;
+            if path.starts_with("/containers/c1/attach?") {
+                self.attach(stream).await?;
+                continue;
+            }
             let reply = self.answer(&path, &body).await?;
             let head = format!("HTTP/1.1 200 OK\r\nConnection: close\r\nContent-Length: {}\r\n\r\n", reply.len());
             stream.write_all(&[head.into_bytes(), reply].concat()).await?;
@@ -40,7 +45,6 @@ impl Engine {
             Some("start") => self.start().await.map(|()| Value::Null)?,
             Some("json") => json!({ "Id": "c1", "State": { "Running": true }, "NetworkSettings": { "Ports": {} } }),
             Some("bridge") => json!({ "Name": "bridge", "Driver": "bridge" }),
-            Some("logs") => return self.first_log_frame().await,
             _ => return Err(format!("unexpected request for {path}").into()),
         };
         Ok(reply.to_string().into_bytes())
@@ -49,21 +53,26 @@ impl Engine {
     async fn start(&mut self) -> Result {
         let container = &self.created[0];
         let command: Vec<String> = serde_json::from_value(container["Cmd"].clone())?;
-        let (keeper, scylla) =
+        let (wrapper, scylla) =
             command.split_at(command.iter().position(|word| word == "/docker-entrypoint.py").unwrap());
         let port = scylla.windows(2).find(|pair| pair[0] == "--native-transport-port").unwrap()[1].parse()?;
         tokio::spawn(forward(TcpListener::bind(("127.0.0.1", port)).await?, self.node));
 
         let mut command = Command::new(container["Entrypoint"][0].as_str().unwrap());
-        command.args(keeper.iter().map(|word| word.replace("0.0.0.0", "127.0.0.1"))).arg("cat");
-        self.keeper = Some(command.stdin(Stdio::piped()).stdout(Stdio::piped()).kill_on_drop(true).spawn()?);
+        command.args(wrapper).arg("true");
+        self.first_process = Some(command.stdin(Stdio::piped()).kill_on_drop(true).spawn()?);
         Ok(())
     }
 
-    async fn first_log_frame(&mut self) -> Result<Vec<u8>> {
-        let mut line = String::new();
-        BufReader::new(self.keeper.as_mut().unwrap().stdout.as_mut().unwrap()).read_line(&mut line).await?;
-        Ok([&[1, 0, 0, 0], &u32::try_from(line.len())?.to_be_bytes(), line.as_bytes()].concat())
+    async fn attach(&mut self, mut client: BufReader<UnixStream>) -> Result {
+        client.write_all(b"HTTP/1.1 101 UPGRADED\r\nUpgrade: tcp\r\n\r\n\x01\0\0\0\0\0\0\x08serving\n").await?;
+        let mut input = self.first_process.as_mut().unwrap().stdin.take().unwrap();
+        tokio::spawn(async move {
+            let _ = tokio::io::copy(&mut client, &mut input).await;
+            // An engine leaves the input open when a client goes.
+            std::future::pending::<()>().await;
+        });
+        Ok(())
     }
 }
 
@@ -89,34 +98,38 @@ async fn an_engine_that_answers_gets_one_container_that_ends_by_itself() -> Resu
     let server = charybdis_testkit::private_server().await?;
     let cache = tempfile::tempdir()?;
     let listener = UnixListener::bind(cache.path().join("engine.sock"))?;
-    let mut engine = Engine { node: server.nodes()[0], created: Vec::new(), keeper: None };
+    let mut engine = Engine { node: server.nodes()[0], created: Vec::new(), first_process: None };
 
     let users = async {
-        let start = async || User::start(user::command(cache.path()).env("CHARYBDIS_SCYLLA_TAG", "6.2")).await;
+        let start =
+            async || User::start(user::on_a_bare_machine(cache.path()).env("CHARYBDIS_SCYLLA_TAG", "6.2")).await;
         let (mut first, second) = tokio::try_join!(start(), start())?;
         assert_eq!(first.node, second.node);
         first.child.kill().await?;
-        tokio::time::sleep(Duration::from_secs(3)).await;
+        // Longer than the container lives without word from the keeper.
+        tokio::time::sleep(Duration::from_secs(22)).await;
         let third = start().await?;
+        let run = &subfolders(&cache.path().join("servers-v2/container-6.2/shared"))[0];
+        assert_eq!(std::fs::read_to_string(run.join("node0/server.log"))?, "serving\n");
         second.finish().await?;
         third.finish().await
     };
-    let output = tokio::select! {
+    tokio::select! {
         output = users => output?,
         failure = engine.serve(&listener) => return failure,
     };
-    assert!(output.contains("using ScyllaDB 6.2 in a container"), "{output}");
 
     let [container] = engine.created.as_slice() else { panic!("{} containers were made", engine.created.len()) };
     assert_eq!(container["Image"], "scylladb/scylla:6.2");
+    assert_eq!(container["OpenStdin"], true);
     let host = &container["HostConfig"];
     assert_eq!((&host["AutoRemove"], &host["PublishAllPorts"]), (&json!(true), &json!(false)));
     let bindings = host["PortBindings"].as_object().unwrap();
-    assert_eq!(bindings.len(), 3);
+    assert_eq!(bindings.len(), 2);
     assert!(bindings.values().all(|binding| binding[0]["HostIp"] == "127.0.0.1"), "{bindings:?}");
 
-    let mut keeper = engine.keeper.unwrap();
-    let _keeps_the_node_running = keeper.stdin.take();
-    assert!(tokio::time::timeout(Duration::from_secs(60), keeper.wait()).await??.success());
+    let mut first_process = engine.first_process.unwrap();
+    assert_eq!(first_process.try_wait()?, None);
+    assert!(tokio::time::timeout(Duration::from_mins(1), first_process.wait()).await??.success());
     Ok(())
 }

@@ -6,6 +6,8 @@ mod container;
 #[cfg(unix)]
 mod lifetime;
 mod nodes;
+#[cfg(unix)]
+mod programs;
 mod shared;
 mod user;
 
@@ -29,4 +31,10 @@ async fn keyspaces(db: &Database) -> Result<Vec<String>> {
 
 fn keyspace_of(db: &Database) -> String {
     db.keyspace().expect("a test database has a keyspace").to_owned()
+}
+
+#[cfg(unix)]
+fn subfolders(folder: &std::path::Path) -> Vec<std::path::PathBuf> {
+    let entries = std::fs::read_dir(folder).expect("the folder exists");
+    entries.flatten().map(|entry| entry.path()).filter(|path| path.is_dir()).collect()
 }

@@ -2,7 +2,7 @@
 
 use std::io::Write;
 use std::net::SocketAddr;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Stdio;
 use std::time::Duration;
 
@@ -32,12 +32,33 @@ async fn a_fresh_database_stores_a_row() -> Result {
 
 /// That test in a new process, on a machine whose cache is `cache` and that has no nodes and no container engine.
 pub fn command(cache: &Path) -> Command {
-    let mut command = Command::new(std::env::current_exe().expect("the test program has a path"));
+    configure(Command::new(this_program()), cache)
+}
+
+/// Like [`command`], on a machine that has no `scylla` program and no Maven either.
+pub fn on_a_bare_machine(cache: &Path) -> Command {
+    let mut command = command(cache);
+    command.env("PATH", "").env_remove("CHARYBDIS_SCYLLA").env_remove("CHARYBDIS_SERVER");
+    command
+}
+
+/// Like [`command`], with its output also open under two more descriptors, as a build tool leaves its own.
+#[cfg(unix)]
+pub fn with_inherited_pipes(cache: &Path) -> Command {
+    let mut shell = Command::new("bash");
+    shell.args(["-c", r#"exec "$0" "$@" 7>&1 42>&1"#]).arg(this_program());
+    configure(shell, cache)
+}
+
+fn this_program() -> PathBuf {
+    std::env::current_exe().expect("the test program has a path")
+}
+
+fn configure(mut command: Command, cache: &Path) -> Command {
     command
         .args(["--exact", "user::a_fresh_database_stores_a_row"])
         .env_remove("RUST_TEST_NOCAPTURE")
         .env_remove("CHARYBDIS_NODES")
-        .env_remove("CHARYBDIS_SERVER")
         .env("DOCKER_HOST", format!("unix://{}/engine.sock", cache.display()))
         .env("CHARYBDIS_CACHE_DIR", cache)
         .env("CHARYBDIS_IDLE_SECONDS", "2")

@@ -34,7 +34,7 @@ async fn install(jdk: &Jdk, cache: &Path, jars: &Path) -> Result<()> {
     files::write(&staging.path().join("pom.xml"), &pom())?;
     let mut maven = Command::new(if cfg!(windows) { "mvn.cmd" } else { "mvn" });
     maven
-        .args(["-B", "-q", "org.apache.maven.plugins:maven-dependency-plugin:3.6.1:copy-dependencies"])
+        .args(["-B", "-q", "org.apache.maven.plugins:maven-dependency-plugin:3.11.0:copy-dependencies"])
         .args(["-DoutputDirectory=lib", "-DincludeScope=runtime"])
         .current_dir(staging.path());
     // Maven refuses to run under a wrong JAVA_HOME, and without one takes the `java` on the PATH.

@@ -1,10 +1,11 @@
-//! Finds JDK 17. Cassandra 5.0 supports nothing newer, and from 24 on it does not even start.
+//! Finds a JDK that is new enough.
 
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
 use tokio::process::Command;
 
+use super::JAVA_VERSION;
 use crate::error::{Error, Result};
 
 /// Folders that hold one JDK in each subfolder.
@@ -25,19 +26,21 @@ const HOME_FOLDERS: &[&str] = &[
     ".local/share/mise/installs/java",
     "Library/Java/JavaVirtualMachines",
 ];
-const HOMEBREW: &[&str] = &["/opt/homebrew/opt/openjdk@17", "/usr/local/opt/openjdk@17"];
+const HOMEBREW: &[&str] = &["/opt/homebrew/opt/openjdk", "/usr/local/opt/openjdk"];
 
-/// The `bin` folder of a JDK 17.
+/// The `bin` folder of a JDK.
 pub(super) struct Jdk(PathBuf);
 
 impl Jdk {
     pub(super) async fn find() -> Result<Self> {
         for jdk in candidates().map(Self) {
-            if jdk.is_17().await {
+            if jdk.is_new_enough().await {
                 return Ok(jdk);
             }
         }
-        Err(Error::new("Cassandra needs JDK 17, and none was found: install it, or point JAVA_HOME at it"))
+        Err(Error::new(format!(
+            "Cassandra needs JDK {JAVA_VERSION}, and none was found: install it, or point JAVA_HOME at it"
+        )))
     }
 
     pub(super) fn tool(&self, name: &str) -> PathBuf {
@@ -50,9 +53,10 @@ impl Jdk {
     }
 
     /// Asks the compiler, which a bare runtime lacks.
-    async fn is_17(&self) -> bool {
+    async fn is_new_enough(&self) -> bool {
         let Ok(output) = Command::new(self.tool("javac")).arg("-version").output().await else { return false };
-        String::from_utf8_lossy(&output.stdout).lines().any(|line| line.starts_with("javac 17"))
+        let major = |line: &str| line.strip_prefix("javac ")?.split(['.', '-']).next()?.parse::<u32>().ok();
+        String::from_utf8_lossy(&output.stdout).lines().any(|line| major(line) >= Some(JAVA_VERSION))
     }
 }
 

@@ -1,104 +1,58 @@
-//! Apache Cassandra on a plain JDK, for machines with no container engine and for tests that stop nodes.
+//! Apache Cassandra on a plain JDK, for machines that have no ScyllaDB.
 
-#[cfg(feature = "tls")]
-mod certificates;
 mod install;
 mod jdk;
-mod profile;
+mod options;
 
-use std::net::{IpAddr, SocketAddr};
 use std::path::Path;
 use std::process::Stdio;
 
-use tokio::io::{AsyncBufReadExt, BufReader};
 use tokio::process::Command;
 
 use self::jdk::Jdk;
-pub(crate) use self::profile::Profile;
 use crate::error::{Context, Error, Result};
-use crate::instance::Record;
-use crate::{files, random, settings};
+use crate::files;
+use crate::layout::Layout;
 
 pub(crate) const VERSION: &str = "5.0.9";
+/// The oldest that will do.
+pub(crate) const JAVA_VERSION: u32 = 25;
 
-/// Lays the nodes out in `folder` and launches their keeper, which starts them on request.
-pub(crate) async fn launch(profile: &Profile, folder: &Path, token: String) -> Result<Record> {
-    let idle_seconds = settings::idle_seconds()?;
+const SOURCES: [(&str, &str); 2] = [
+    ("Node.java", include_str!("Node.java")),
+    ("ThreadAwareSecurityManager.java", include_str!("ThreadAwareSecurityManager.java")),
+];
+
+pub(crate) async fn lay_out(layout: &Layout) -> Result<()> {
     let jdk = Jdk::find().await?;
     let jars = install::jars(&jdk).await?;
-    compile_launchers(&jdk, folder).await?;
-
-    // The driver assumes one CQL port for a whole cluster, so the nodes differ by address.
-    let addresses: Vec<IpAddr> = (1..=profile.nodes).map(|last| [127, 0, 0, last].into()).collect();
-    let [cql_port, storage_port] = random::free_ports(&addresses)?;
-    let nodes: Vec<SocketAddr> = addresses.iter().map(|&address| (address, cql_port).into()).collect();
-    let seed = SocketAddr::from(([127, 0, 0, 1], storage_port));
-
-    let command = node_command(profile, &jdk, &jars)?;
-    let mut logs = Vec::new();
-    for (index, &node) in nodes.iter().enumerate() {
-        let home = folder.join(format!("node{index}"));
-        files::create_folder(&home.join("triggers"))?;
-        files::write(&home.join("cassandra.yaml"), &profile.configuration(node, seed))?;
-        files::write(&home.join("logback.xml"), include_str!("logback.xml"))?;
-        files::write(&home.join("command"), &command)?;
-        logs.push(home.join("server.log"));
-    }
-    #[cfg(feature = "tls")]
-    let certificates = profile.secured.then(|| certificates::issue(folder)).transpose()?;
-    #[cfg(not(feature = "tls"))]
-    let certificates = None;
-
-    files::write(&folder.join("token"), &token)?;
-    let keeper_port = launch_keeper(&jdk, folder, idle_seconds).await?;
-    Ok(Record { keeper_port, token, nodes, logs, certificates })
-}
-
-async fn compile_launchers(jdk: &Jdk, folder: &Path) -> Result<()> {
-    files::write(&folder.join("Keeper.java"), include_str!("Keeper.java"))?;
-    files::write(&folder.join("Node.java"), include_str!("Node.java"))?;
-    let arguments = ["-J-XX:TieredStopAtLevel=1", "-cp", ".", "-d", "classes", "Keeper.java", "Node.java"];
-    run(Command::new(jdk.tool("javac")).args(arguments).current_dir(folder)).await
-}
-
-/// The command line of a node, one argument to a line.
-fn node_command(profile: &Profile, jdk: &Jdk, jars: &Path) -> Result<String> {
-    let class_path = std::env::join_paths([Path::new("../classes"), &jars.join("*")])
+    // Our classes come first, since one of them replaces one of Cassandra's.
+    let class_path = std::env::join_paths([layout.folder.join("classes"), jars.join("*")])
         .context("Java cannot use the cache folder's path: set CHARYBDIS_CACHE_DIR to a plainer one")?;
+    let class_path = class_path.display().to_string();
+    compile(&jdk, &layout.folder, &class_path).await?;
+
     let mut command = vec![jdk.tool("java").display().to_string()];
-    command.extend(profile.jvm_options());
+    command.extend(options::jvm_options(&layout.profile));
     command.push(format!("-javaagent:{}", jars.join("jamm-0.4.0.jar").display()));
-    command.extend(["-cp".to_owned(), class_path.display().to_string(), "Node".to_owned()]);
-    Ok(command.join("\n"))
+    command.extend(["-cp".to_owned(), class_path, "Node".to_owned()]);
+    for node in layout.nodes() {
+        files::create_folder(&layout.home(node).join("triggers"))?;
+        layout.write(node, "cassandra.yaml", &options::configuration(layout, node).to_yaml())?;
+        layout.write(node, "logback.xml", include_str!("logback.xml"))?;
+        layout.set_command(node, &command, &[])?;
+    }
+    Ok(())
 }
 
-async fn launch_keeper(jdk: &Jdk, folder: &Path, idle_seconds: u32) -> Result<u16> {
-    let log = folder.join("keeper.log");
-    let mut command = Command::new(jdk.tool("java"));
-    command
-        .args(["-cp", "classes", "Keeper", "detach", &idle_seconds.to_string()])
-        .current_dir(folder)
-        .stdin(Stdio::null())
-        .stdout(Stdio::piped())
-        .stderr(files::create(&log)?);
-    // In a process group of its own, Ctrl-C of this process does not take the server from the others.
-    #[cfg(unix)]
-    command.process_group(0);
-    #[cfg(windows)]
-    command.creation_flags(0x0800_0200); // CREATE_NO_WINDOW | CREATE_NEW_PROCESS_GROUP
-    let mut launcher = command.spawn().context("cannot run `java`")?;
-
-    if let Some(output) = launcher.stdout.take() {
-        let mut lines = BufReader::new(output).lines();
-        while let Ok(Some(line)) = lines.next_line().await {
-            if let Some(port) = line.strip_prefix("port ").and_then(|port| port.parse().ok()) {
-                launcher.wait().await.context("cannot wait for `java`")?;
-                return Ok(port);
-            }
-        }
+async fn compile(jdk: &Jdk, folder: &Path, class_path: &str) -> Result<()> {
+    let mut javac = Command::new(jdk.tool("javac"));
+    javac.args(["-J-XX:TieredStopAtLevel=1", "-cp", class_path, "-d", "classes"]).current_dir(folder);
+    for (name, source) in SOURCES {
+        files::write(&folder.join(name), source)?;
+        javac.arg(name);
     }
-    let reason = files::last_lines(&std::fs::read(log).unwrap_or_default());
-    Err(Error::new(format!("the process that keeps the test server did not start:\n{reason}")))
+    run(&mut javac).await
 }
 
 /// Runs a tool to its end, and fails with the last of its output.

@@ -9,7 +9,7 @@ use crate::error::{Context, Result};
 use crate::files;
 
 /// Writes the node's `keystore.pem` and `ca.pem` into `folder`.
-pub(super) fn issue(folder: &Path) -> Result<ClientCertificates> {
+pub(crate) fn issue(folder: &Path) -> Result<ClientCertificates> {
     let (keystore, client) = generate().context("cannot make the secured server's certificates")?;
     files::write(&folder.join("keystore.pem"), &keystore)?;
     files::write(&folder.join("ca.pem"), &client.authority)?;
