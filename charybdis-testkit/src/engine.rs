@@ -37,12 +37,11 @@ impl Engine {
     }
 
     pub(crate) fn required_scylla() -> Result<Self> {
-        Self::native_scylla()?.ok_or(()).or_else(|()| {
-            Err(Error::new(match settings::product()? {
-                Some(Product::Cassandra) => "this test needs ScyllaDB: unset CHARYBDIS_SERVER".to_owned(),
-                _ => format!("this test needs a `scylla` program: {}", scylla::HOW_TO_GET),
-            }))
-        })
+        if settings::product()? == Some(Product::Cassandra) {
+            return Err(Error::new("this test needs ScyllaDB, but CHARYBDIS_SERVER asks for Cassandra: unset it"));
+        }
+        Self::native_scylla()?
+            .ok_or_else(|| Error::new(format!("this test needs a native ScyllaDB: {}", scylla::HOW_TO_GET)))
     }
 
     /// The engine of the shared server, with the advice to give if it then fails as the last resort.

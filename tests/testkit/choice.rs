@@ -101,6 +101,18 @@ async fn a_topology_that_cannot_be_built_is_refused_with_the_reason() {
 }
 
 #[tokio::test]
+async fn a_topology_runs_on_a_native_scylladb_or_says_how_to_get_one() -> Result {
+    let outcome = charybdis_testkit::scylla_cluster(Topology::new().datacenter("east", &["r1"])).await;
+    if charybdis_testkit::has_native_scylla()? {
+        assert!(outcome?.is_scylla());
+    } else {
+        let error = outcome.unwrap_err().to_string();
+        assert!(error.contains("set CHARYBDIS_SCYLLA") || error.contains("CHARYBDIS_SERVER asks for"), "{error}");
+    }
+    Ok(())
+}
+
+#[tokio::test]
 async fn a_bad_setting_is_named() -> Result {
     for (name, value, remedy) in [
         ("CHARYBDIS_SERVER", "postgres", "use `scylladb` or `cassandra`"),
