@@ -15,8 +15,7 @@ concurrency:
 
 env:
   CARGO_TERM_COLOR: always
-  # The expected compile errors in tests/ui are this compiler's words.
-  RUSTUP_TOOLCHAIN: 1.95.0
+  RUSTUP_TOOLCHAIN: "1.100"
 
 jobs:
   cassandra:
@@ -27,6 +26,10 @@ jobs:
       CHARYBDIS_SERVER: cassandra
     steps:
       - uses: actions/checkout@v4
+      - uses: actions/setup-java@v4
+        with:
+          distribution: temurin
+          java-version: "25"
       - run: rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal --component clippy,rustfmt
       - run: .ci/run
 
@@ -54,7 +57,7 @@ jobs:
       - uses: actions/setup-java@v4
         with:
           distribution: temurin
-          java-version: "17"
+          java-version: "25"
       - run: rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal
       - run: sudo sysctl --write fs.aio-max-nr=1048576
       - run: docker pull "scylladb/scylla:$CHARYBDIS_SCYLLA_TAG"
@@ -70,14 +73,3 @@ jobs:
           cargo test --locked --workspace --no-fail-fast --examples \
             --test bulk --test deltas --test faults --test reads --test schema --test values --test writes \
             -- "${left_out[@]}"
-
-  oldest-rust:
-    name: Build on the oldest supported Rust
-    runs-on: ubuntu-24.04
-    timeout-minutes: 30
-    env:
-      RUSTUP_TOOLCHAIN: 1.89.0
-    steps:
-      - uses: actions/checkout@v4
-      - run: rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal
-      - run: cargo check --locked --all-features -p charybdis-core -p charybdis-testkit

@@ -245,3 +245,19 @@ async fn a_table_written_by_hand_in_another_spelling_is_in_sync() -> Result {
     assert_eq!(found.await.len(), 1);
     Ok(())
 }
+
+#[tokio::test]
+async fn names_may_have_192_characters() -> Result {
+    #[derive(Table, Debug, PartialEq)]
+    #[cql(partition_key(id))]
+    struct Note {
+        id: i32,
+        #[cql(index, lookup)]
+        topic: String,
+    }
+    let (notes, note) = (database().await?.table_named::<Note>("n".repeat(192)).await?, Note { id: 1, topic: "a".into() });
+    notes.insert(&note).await?;
+    assert_eq!(crate::eventually(async || notes.find_by(Note::TOPIC, "a").await.unwrap().pop()).await, note);
+    assert_eq!(notes.lookup(Note::BY_TOPIC, "a").await?, [note]);
+    Ok(())
+}

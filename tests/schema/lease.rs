@@ -1,4 +1,4 @@
-//! The lease that migrations take on Cassandra. ScyllaDB orders DDL itself, and must get no such table.
+//! The lease that migrations take on Cassandra.
 
 use std::time::Duration;
 
@@ -21,13 +21,10 @@ fn tables(count: usize) -> Schema {
 
 #[tokio::test]
 async fn another_holder_is_waited_for_within_bounds() -> Result {
-    let (server, db) = (charybdis_testkit::server().await?, database().await?);
+    let server = charybdis_testkit::cassandra_server().await?;
+    let db = server.database().await?;
     db.migrate(&tables(1)).await?;
-    let has_lease = describe(&db).await?.iter().any(|line| line.contains("charybdis schema lease, format 1"));
-    assert_eq!(has_lease, !db.server().is_scylla());
-    if !has_lease {
-        return Ok(());
-    }
+    assert!(describe(&db).await?.iter().any(|line| line.contains("charybdis schema lease, format 1")));
     // As every version of the crate holds it.
     let hold = |seconds: u32| {
         format!(

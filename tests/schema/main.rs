@@ -45,7 +45,12 @@ async fn describe(db: &Database) -> Result<Vec<String>> {
         let select = format!("SELECT JSON {columns} FROM system_schema.{table} WHERE keyspace_name = ?");
         let rows = db.session().query_unpaged(select, (db.keyspace(),)).await?.into_rows_result()?;
         for row in rows.rows::<(String,)>()? {
-            lines.push(row?.0.replace(db.keyspace().unwrap(), "ks"));
+            let mut line = row?.0.replace(db.keyspace().unwrap(), "ks");
+            // The mark of a built view ends in the view's id.
+            if let Some(start) = line.find("[charybdis: built ") {
+                line.replace_range(start..start + line[start..].find(']').unwrap(), "[built");
+            }
+            lines.push(line);
         }
     }
     lines.retain(|line| !line.contains("$paxos"));

@@ -36,7 +36,7 @@ async fn a_restart_keeps_an_operators_setting() -> Result {
     assert_eq!(notes(&one, NoteKind::Drift).len(), 2);
 
     let schema = schema.alter_option("session", "gc_grace_seconds").alter_option("session", "compaction");
-    assert_eq!(db.migrate(&schema).await?.changes().len(), 2);
+    assert_eq!(db.migrate(&schema).await?.changes().len(), 1);
     assert_eq!(describe(&db).await?, as_declared);
     assert_eq!(db.plan(&schema).await?.to_string(), "In sync: nothing to do.");
     Ok(())

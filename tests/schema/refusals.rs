@@ -181,7 +181,7 @@ async fn a_schema_that_contradicts_itself_is_refused() -> Result {
         let error = db.migrate(&schema).await.expect_err(words);
         assert!(error.kind() == ErrorKind::InvalidRequest && error.to_string().contains(words), "{words}: {error}");
     }
-    for name in ["", "a b", "x\"; DROP TABLE y", "é", &"n".repeat(49)] {
+    for name in ["", "a b", "x\"; DROP TABLE y", "é", &"n".repeat(193)] {
         let error = db.table_named::<Note>(name).await.unwrap_err();
         assert!(error.kind() == ErrorKind::InvalidRequest && error.to_string().contains("table name"), "{error}");
     }

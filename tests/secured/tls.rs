@@ -26,9 +26,9 @@ async fn the_private_authority_and_a_client_certificate_connect() -> Result {
     let server = charybdis_testkit::secured_server().await?;
     let db = with_certificates(plain(&server), &server).await?;
 
-    let clients = db.session().query_unpaged("SELECT ssl_enabled FROM system_views.clients", ()).await?;
-    let encrypted = clients.into_rows_result()?.rows::<(bool,)>()?.collect::<std::result::Result<Vec<_>, _>>()?;
-    assert!(encrypted.contains(&(true,)));
+    let keyspace = if db.server().is_scylla() { "system" } else { "system_views" };
+    let encrypted = db.cql(format!("SELECT ssl_enabled FROM {keyspace}.clients")).rows::<(Option<bool>,)>().await?;
+    assert!(encrypted.contains(&(Some(true),)));
     Ok(())
 }
 
@@ -39,7 +39,7 @@ async fn pem_text_works_as_editors_save_it() -> Result {
     let bundle = saved(&format!("{}# ours\n{}", server.ca_pem(), stranger()?.0));
     let (certificate, key) = (saved(server.client_certificate_pem()), saved(server.client_key_pem()));
     let db = plain(&server).tls_ca_pem(bundle).tls_identity_pem(certificate, key).await?;
-    assert!(!db.server().is_scylla());
+    assert_eq!(db.server().is_scylla(), server.is_scylla());
     Ok(())
 }
 

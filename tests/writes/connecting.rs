@@ -19,7 +19,7 @@ async fn a_wrong_host_or_keyspace_is_named() {
     let error = server.builder().datacenter("nowhere").await.unwrap_err();
     assert!(error.kind() == ErrorKind::Connect && error.to_string().contains("no datacenter `nowhere`"), "{error}");
     refused(server.builder().keyspace("shop\"; DROP").await, "keyspace name");
-    refused(server.builder().keyspace("k".repeat(49)).await, "48 characters");
+    refused(server.builder().keyspace("k".repeat(193)).await, "192 characters");
 }
 
 #[tokio::test]

@@ -5,6 +5,7 @@ mod conditions;
 mod connecting;
 mod counters;
 mod expiry;
+mod foreign_changes;
 mod hooks;
 mod lists;
 mod lookups;

@@ -186,7 +186,7 @@ async fn lookups<M: Searchable>(shape: &Shape, table: &Table<'_, M>, stored: &[M
 async fn contended_modify<M: Searchable>(shape: &Shape, table: &Table<'_, M>) -> Result<()> {
     let additions = (shape.rows / 40).max(8);
     let mut read = table.prepare_select("WHERE room = ? AND seq = ?").await?;
-    read.set_consistency(Consistency::LocalSerial);
+    read.set_consistency(Consistency::Serial);
     let swap = table.prepare_update(&["version"], "IF version = ?").await?;
     let driver = &table.arena.driver;
     let by_driver = async |row: &M| loop {

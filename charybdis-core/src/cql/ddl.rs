@@ -136,10 +136,10 @@ impl Ddl<'_> {
         format!("CREATE INDEX IF NOT EXISTS {} ON {} ({target})", Quoted(&name), self.name(&table.name))
     }
 
-    /// Sets one option, already spelt for the server, on a table or a view.
-    pub(crate) fn set_option(self, table: &TableSpec, option: &str, value: &OptionValue) -> String {
-        let kind = if table.base.is_some() { "MATERIALIZED VIEW" } else { "TABLE" };
-        format!("ALTER {kind} {} WITH {option} = {value}", self.name(&table.name))
+    /// Sets options that are already spelt for the server. `kind` is `TABLE` or `MATERIALIZED VIEW`.
+    pub(crate) fn set_options(self, kind: &str, name: &str, options: &[(&str, OptionValue)]) -> String {
+        let options = join(options.iter().map(|(option, value)| format!("{option} = {value}")), " AND ");
+        format!("ALTER {kind} {} WITH {options}", self.name(name))
     }
 
     pub(crate) fn drop_column(self, table: &str, column: &str) -> String {

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::ddl::OptionValue;
 use super::read::ScyllaClauses;
 use crate::model::IndexSpec;
-use crate::model::name::Literal;
+use crate::model::name::{Literal, MAX_NAME_LENGTH, PORTABLE_NAME_LENGTH};
 
 /// Which server a [`Database`](crate::Database) talks to.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -20,6 +20,8 @@ impl ServerInfo {
         "SELECT table_name FROM system_schema.tables WHERE keyspace_name = 'system'";
     /// Reads ScyllaDB's features as one comma-separated text.
     pub(crate) const SCYLLA_FEATURES: &'static str = "SELECT supported_features FROM system.local WHERE key = 'local'";
+
+    pub(crate) const SCHEMA_VERSION: &'static str = "SELECT schema_version FROM system.local WHERE key = 'local'";
 
     pub(crate) fn is_scylla_table(name: &str) -> bool {
         name.contains("scylla")
@@ -46,6 +48,50 @@ impl ServerInfo {
     /// Whether a read of an index can claim to be over before it is. ScyllaDB's does so 10,000 rows after a page that
     /// was cut short, and on a static column inside the last partition.
     pub(crate) fn may_end_index_reads_early(&self) -> bool {
+        self.is_scylla()
+    }
+
+    /// Whether a filtered read loses rows if a page is larger than the one before. ScyllaDB keeps the first page's size
+    /// as a limit on the rows of each partition.
+    pub(crate) fn loses_rows_if_filtered_pages_grow(&self) -> bool {
+        self.is_scylla()
+    }
+
+    /// Whether a search that names its partition can be answered from another index than the one that it was meant
+    /// for. ScyllaDB prefers a local index from the moment that one is created, built or not.
+    pub(crate) fn may_switch_index(&self) -> bool {
+        self.is_scylla()
+    }
+
+    /// Whether a stored value of a user-defined type can read as null while a new field of the type spreads.
+    pub(crate) fn hides_growing_udts(&self) -> bool {
+        self.is_scylla()
+    }
+
+    /// Whether the server has faults that a call must know a table's views, indexes and options to avoid.
+    pub(crate) fn needs_catalog(&self) -> bool {
+        self.is_scylla()
+    }
+
+    /// How many rows of one partition a request may write without the table's views losing an update. ScyllaDB makes
+    /// view updates in rounds of 100, and can skip a row between two rounds. A row makes up to two for each view, and
+    /// any number for an index on a collection.
+    pub(crate) fn rows_per_view_round(views: usize, has_indexed_collection: bool) -> usize {
+        if has_indexed_collection { 1 } else { 99_usize.checked_div(2 * views).map_or(usize::MAX, |rows| rows + 1) }
+    }
+
+    /// Whether a marker with a type hint, `(int) ?`, can be bound unset.
+    pub(crate) fn takes_unset_under_type_hint(&self) -> bool {
+        !self.is_scylla()
+    }
+
+    /// Whether the first Paxos round on a table with tablets creates a table for its state.
+    pub(crate) fn creates_paxos_tables(&self) -> bool {
+        self.has_feature("LWT_WITH_TABLETS")
+    }
+
+    /// Whether an index's key holds the row's whole primary key, so that the limit on a key's size covers them together.
+    pub(crate) fn indexes_by_whole_key(&self) -> bool {
         self.is_scylla()
     }
 
@@ -81,9 +127,25 @@ impl ServerInfo {
         if self.is_scylla() { (10, 32 << 10) } else { (10, 5 << 10) }
     }
 
-    /// Says in our own words why either server refused a statement, since its words may quote a bound value.
+    /// Whether an error that ScyllaDB reports as its own failure is in fact a refusal, made before anything is written.
+    pub(crate) fn is_refusal(message: &str) -> bool {
+        message.contains("could not find any CDC streams for table") || message.contains("is greater than maximum")
+    }
+
+    /// Whether a statement was refused since one of its type hints does not fit its column.
+    pub(crate) fn refuses_type_hint(message: &str) -> bool {
+        message.contains("Cannot assign value (")
+    }
+
+    /// Says why either server refused a statement, with the limit or remedy that its own message lacks.
     pub(crate) fn explain_refusal(server_words: &str) -> &'static str {
-        const KNOWN: [(&[&str], &str); 8] = [
+        const KNOWN: [(&[&str], &str); 10] = [
+            (
+                &["cdc: attempted to get a stream", "could not find any cdc stream"],
+                "the table has CDC, whose log takes no timestamp over 5 seconds ahead or from before its streams began; \
+                 leave the timestamp to the server",
+            ),
+            (&["is greater than maximum"], "the `IN` lists are over ScyllaDB's limit (100 keys by default)"),
             (&["unconfigured table", "does not exist", "doesn't exist"], "the table or its keyspace does not exist"),
             (&["undefined column", "unknown identifier", "unrecognized name"], "the table lacks one of the columns"),
             (
@@ -104,7 +166,7 @@ impl ServerInfo {
         KNOWN
             .iter()
             .find(|(phrases, _)| phrases.iter().any(|phrase| words.contains(phrase)))
-            .map_or("the server refused the statement; the error's source has its reason", |(_, ours)| ours)
+            .map_or("the server refused", |(_, ours)| ours)
     }
 
     /// Whether a statement was refused for a name without its keyspace.
@@ -184,6 +246,29 @@ impl ServerInfo {
         (!self.has_feature(feature)).then_some(version)
     }
 
+    /// Whether a keyspace's replication can list racks, in `system_schema.keyspaces.replication_v2`.
+    pub(crate) fn has_rack_lists(&self) -> bool {
+        self.has_feature("RACK_LIST_RF")
+    }
+
+    /// The longest name of a table, a view or an index. ScyllaDB raised it in 2025.2, which also brought tablet options.
+    pub(crate) fn longest_name(&self) -> usize {
+        if self.has_feature("TABLETS") && !self.has_feature("TABLET_OPTIONS") {
+            PORTABLE_NAME_LENGTH
+        } else {
+            MAX_NAME_LENGTH
+        }
+    }
+
+    pub(crate) fn longest_keyspace_name(&self) -> usize {
+        if self.is_scylla() { self.longest_name() } else { PORTABLE_NAME_LENGTH }
+    }
+
+    /// Whether refused DDL will be taken in a few seconds. Under CDC, that holds for adding a column just dropped.
+    pub(crate) fn says_retry_later(message: &str) -> bool {
+        message.contains("dropped too recently")
+    }
+
     /// Whether racing DDL is safe. ScyllaDB orders it through Raft; Cassandra can acknowledge a change and lose it.
     pub(crate) fn serialises_ddl(&self) -> bool {
         self.is_scylla()
@@ -225,6 +310,17 @@ impl ServerInfo {
             String::from_utf8(bytes.split_off(..length)?.to_vec()).ok()
         }
         (0..number(&mut bytes)?).map(|_| Some((text(&mut bytes)?, text(&mut bytes)?))).collect()
+    }
+
+    /// Whether a table's `extensions` turn its CDC log on.
+    pub(crate) fn has_cdc(extensions: &BTreeMap<String, Vec<u8>>) -> bool {
+        let options = extensions.get("cdc").and_then(|bytes| Self::decode_extension(bytes));
+        options.is_some_and(|options| options.get("enabled").is_some_and(|enabled| enabled == "true"))
+    }
+
+    /// The column that a table's `extensions` name for per-row TTL.
+    pub(crate) fn expiry_column(extensions: &BTreeMap<String, Vec<u8>>) -> Option<String> {
+        Self::decode_extension(extensions.get("scylla_tags")?)?.remove("system:ttl_attribute")
     }
 
     /// A declared table option as this server spells it; `None` if it has no such thing.

@@ -20,6 +20,8 @@ use crate::model::{ColumnSpec, TableSpec};
 pub(crate) trait Statement: Clone + Eq + Hash + Send + Sync {
     fn render(&self, keyspace: &str, table: &TableSpec) -> String;
     fn effect(&self) -> Effect;
+    /// For the leading cells of a row of its result, the index of the column whose value each is.
+    fn result_columns(&self, table: &TableSpec) -> Vec<Option<usize>>;
 }
 
 /// What a statement does, which decides where it is sent and when it may be sent again.

@@ -38,6 +38,17 @@ fn pieces(mut text: &str) -> impl Iterator<Item = &str> {
     })
 }
 
+/// Whether a statement has ScyllaDB's `USING TIMEOUT`.
+pub(crate) fn sets_timeout(text: &str) -> bool {
+    let words: Vec<_> = pieces(text).filter(|piece| !piece.trim().is_empty()).map(str::to_ascii_lowercase).collect();
+    // A column that is named `timeout` comes before an operator.
+    words.array_windows().any(|[before, word, after]| {
+        matches!(&**before, "using" | "and")
+            && word == "timeout"
+            && after.starts_with(|c: char| c.is_ascii_digit() || matches!(c, '?' | ':'))
+    })
+}
+
 impl RawStatement {
     /// Reads a statement, and puts the keyspace's name in place of each `{keyspace}` outside strings and comments.
     pub(crate) fn new<'a>(written: &str, keyspace: impl Fn() -> Result<&'a str>) -> Result<Self> {
@@ -102,6 +113,13 @@ mod tests {
         }
         assert!(read(" use shop").unwrap_err().to_string().contains("{keyspace}.table"));
         assert!(read(" -- nothing").unwrap_err().to_string().contains("empty"));
+    }
+
+    #[test]
+    fn tells_a_timeout_from_a_column_of_that_name() {
+        assert!(sets_timeout("SELECT a FROM t using timeout 5ms"));
+        assert!(sets_timeout("UPDATE t USING TTL 1 AND TIMEOUT ? SET a = 1 WHERE id = 1"));
+        assert!(!sets_timeout("SELECT a FROM t WHERE b = 'USING TIMEOUT 1s' AND timeout = 5"));
     }
 
     proptest! {

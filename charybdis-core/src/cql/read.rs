@@ -180,4 +180,12 @@ impl Statement for Select {
     fn effect(&self) -> Effect {
         Effect::Read
     }
+
+    fn result_columns(&self, table: &TableSpec) -> Vec<Option<usize>> {
+        let extra = self.selection.extra.iter().map(|selector| match selector {
+            Selector::Value(column) => Some(*column),
+            Selector::Ttl(_) | Selector::WriteTime(_) => None,
+        });
+        (0..self.selection.leading_columns(table).len()).map(Some).chain(extra).collect()
+    }
 }

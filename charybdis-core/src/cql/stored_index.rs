@@ -29,6 +29,16 @@ impl StoredIndex {
         Self { name, table, spec, is_exact: server.is_exact_index(&options) }
     }
 
+    /// ScyllaDB lists an index on a set's elements as one on its keys.
+    pub(crate) fn given_sets(mut self, is_set: impl Fn(&str, &str) -> bool) -> Self {
+        if let Some(spec) =
+            self.spec.as_mut().filter(|it| it.target == IndexTarget::Keys && is_set(&self.table, &it.column))
+        {
+            spec.target = IndexTarget::Values;
+        }
+        self
+    }
+
     /// Whether this index answers the queries that `wanted` is declared for, whatever its name.
     pub(crate) fn serves(&self, server: &ServerInfo, table: &str, wanted: &IndexSpec) -> bool {
         self.is_exact && self.table == table && self.spec.as_ref().is_some_and(|spec| server.same_index(spec, wanted))

@@ -2,14 +2,18 @@
 
 use super::{Effect, Statement, column_list, equalities, join};
 use crate::model::name::{Qualified, Quoted};
-use crate::model::{ColumnKind, ColumnSpec, TableSpec, WhenNull};
+use crate::model::{ColumnKind, ColumnSpec, CqlType, TableSpec, WhenNull};
 
 /// Each variant lists its markers in order. A TTL or timestamp that the call does not give is bound unset, and so is
 /// a column that it leaves alone, so that few texts serve every call.
+///
+/// A statement that is `hinted` names the type of each value, as `(int) ?`. The server prepares it anew after any change
+/// to the table, and then refuses it if a column has come back with another type, whose bytes it would otherwise take.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub(crate) enum WriteStatement {
     /// Every column but the static ones, TTL, timestamp.
     Insert {
+        hinted: bool,
         stamped: bool,
         guard: Guard,
     },
@@ -21,8 +25,15 @@ pub(crate) enum WriteStatement {
         part: Part,
         named: Named,
         edits: Vec<(usize, EditOp)>,
+        hinted: bool,
         stamped: bool,
         guard: Guard,
+    },
+    /// No markers, and no row. Has the hints for a statement in the same batch that cannot have them.
+    TypeCheck(Part),
+    /// The key of the column's part. Gives a collection a tombstone that is older than any of its elements.
+    OldTombstone {
+        column: usize,
     },
     /// Timestamp, the first `key_len` key columns, the bounds on the next one, guard.
     Delete {
@@ -106,6 +117,11 @@ pub(crate) enum EditOp {
 }
 
 impl Part {
+    /// The part that holds a column outside the key.
+    pub(crate) fn of(column: &ColumnSpec) -> Self {
+        if column.kind == ColumnKind::Static { Self::Statics } else { Self::Row }
+    }
+
     /// The part's columns and their places in the table.
     pub(crate) fn columns(self, table: &TableSpec) -> impl Iterator<Item = (usize, &ColumnSpec)> + Clone {
         let kind = if self == Self::Row { ColumnKind::Regular } else { ColumnKind::Static };
@@ -128,12 +144,20 @@ fn lifetime_columns(table: &TableSpec) -> Vec<&ColumnSpec> {
     }
 }
 
+/// Far before any time that a write can be given.
+const OLD_TIMESTAMP: i64 = i64::MIN / 2;
+
+/// A marker, or a literal, for a value of the column. A key's type cannot change, and a hint would hide it from routing.
+fn hinted_term(column: &ColumnSpec, term: &str, hinted: bool) -> String {
+    if hinted && !column.is_key() { format!("({}) {term}", column.type_text()) } else { term.to_owned() }
+}
+
 impl Statement for WriteStatement {
     fn render(&self, keyspace: &str, table: &TableSpec) -> String {
         let name = Qualified(keyspace, &table.name);
         let using = |stamped| if stamped { " USING TTL ? AND TIMESTAMP ?" } else { " USING TTL ?" };
-        let insert = |columns: Vec<&ColumnSpec>| {
-            let markers = join(columns.iter().map(|_| '?'), ", ");
+        let insert = |columns: Vec<&ColumnSpec>, hinted| {
+            let markers = join(columns.iter().map(|column| hinted_term(column, "?", hinted)), ", ");
             format!("INSERT INTO {name} ({}) VALUES ({markers})", column_list(columns))
         };
         let read = |selectors: String, key| format!("SELECT {selectors} FROM {name} WHERE {}", equalities(key));
@@ -143,19 +167,32 @@ impl Statement for WriteStatement {
             join(["now()".to_owned()].into_iter().chain(pairs), ", ")
         };
         match self {
-            Self::Insert { stamped, guard } => {
+            Self::Insert { hinted, stamped, guard } => {
                 let columns = table.columns.iter().filter(|column| column.kind != ColumnKind::Static).collect();
-                format!("{}{}{}", insert(columns), guard.render(table), using(*stamped))
+                format!("{}{}{}", insert(columns, *hinted), guard.render(table), using(*stamped))
             }
-            Self::Marker => format!("{}{}", insert(table.primary_key().iter().collect()), using(false)),
-            Self::Update { part, named, edits, stamped, guard } => {
+            Self::Marker => format!("{}{}", insert(table.primary_key().iter().collect(), false), using(false)),
+            Self::Update { part, named, edits, hinted, stamped, guard } => {
                 let counters = table.is_counter_table();
                 let whole = part.columns(table).filter(|(i, _)| named.includes(table, *i));
                 let whole = whole.filter(|(i, _)| !counters && edits.iter().all(|(edited, _)| edited != i));
-                let whole = whole.map(|(_, column)| format!("{} = ?", Quoted(&column.name)));
-                let edits = edits.iter().map(|(column, op)| op.render(&table.columns[*column]));
+                let whole = whole
+                    .map(|(_, column)| format!("{} = {}", Quoted(&column.name), hinted_term(column, "?", *hinted)));
+                let edits = edits.iter().map(|(column, op)| op.render(&table.columns[*column], *hinted));
                 let (using, set) = (if counters { "" } else { using(*stamped) }, join(whole.chain(edits), ", "));
                 format!("UPDATE {name}{using} SET {set} WHERE {}{}", equalities(part.key(table)), guard.render(table))
+            }
+            Self::TypeCheck(part) => {
+                let set = part
+                    .columns(table)
+                    .map(|(_, it)| format!("{} = {}", Quoted(&it.name), hinted_term(it, "null", true)));
+                let no_row = part.key(table).iter().map(|column| format!("{} IN ()", Quoted(&column.name)));
+                format!("UPDATE {name} SET {} WHERE {}", join(set, ", "), join(no_row, " AND "))
+            }
+            Self::OldTombstone { column } => {
+                let column = &table.columns[*column];
+                let row = equalities(Part::of(column).key(table));
+                format!("DELETE {} FROM {name} USING TIMESTAMP {OLD_TIMESTAMP} WHERE {row}", Quoted(&column.name))
             }
             Self::Delete { key_len, bounds, stamped, guard } => {
                 let using = if *stamped { " USING TIMESTAMP ?" } else { "" };
@@ -189,6 +226,13 @@ impl Statement for WriteStatement {
             _ => Effect::Write,
         }
     }
+
+    fn result_columns(&self, table: &TableSpec) -> Vec<Option<usize>> {
+        match self {
+            Self::ReadRow | Self::ReadStatics => (0..table.columns.len()).map(Some).collect(),
+            _ => Vec::new(),
+        }
+    }
 }
 
 impl Guard {
@@ -214,29 +258,33 @@ impl Test {
     }
 
     fn render(self, column: &ColumnSpec) -> String {
-        let test = match self {
-            Self::Eq => "= ?",
-            Self::Ne => "!= ?",
-            Self::Lt => "< ?",
-            Self::Le => "<= ?",
-            Self::Gt => "> ?",
-            Self::Ge => ">= ?",
-            Self::In => "IN ?",
-            Self::NotNull => "!= null",
-            Self::Always => "[2147483647] = null",
+        let name = Quoted(&column.name);
+        let operator = match self {
+            Self::Eq => "=",
+            Self::Ne => "!=",
+            Self::Lt => "<",
+            Self::Le => "<=",
+            Self::Gt => ">",
+            Self::Ge => ">=",
+            Self::In => return format!("{name} IN ?"),
+            Self::NotNull => return format!("{name} != null"),
+            Self::Always => return format!("{name} [2147483647] = null"),
         };
-        format!("{} {test}", Quoted(&column.name))
+        format!("{name} {operator} {}", hinted_term(column, "?", true))
     }
 }
 
 impl EditOp {
     // ScyllaDB has no `+=`.
-    fn render(self, column: &ColumnSpec) -> String {
+    fn render(self, column: &ColumnSpec, hinted: bool) -> String {
         let name = Quoted(&column.name);
+        // Cassandra takes no hint on the keys to remove from a map.
+        let removes_keys = self == Self::Remove && matches!(column.ty, CqlType::Map(..));
+        let operand = hinted_term(column, "?", hinted && !removes_keys);
         match self {
-            Self::Add | Self::Append | Self::Increment => format!("{name} = {name} + ?"),
-            Self::Prepend => format!("{name} = ? + {name}"),
-            Self::Remove => format!("{name} = {name} - ?"),
+            Self::Add | Self::Append | Self::Increment => format!("{name} = {name} + {operand}"),
+            Self::Prepend => format!("{name} = {operand} + {name}"),
+            Self::Remove => format!("{name} = {name} - {operand}"),
         }
     }
 }

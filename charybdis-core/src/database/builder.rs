@@ -120,8 +120,8 @@ impl DatabaseBuilder {
         self
     }
 
-    /// Sets the consistency of Paxos rounds. The default, `LocalSerial`, orders conditional writes within a datacenter;
-    /// choose `Serial` if several datacenters write the same rows.
+    /// Sets the consistency of Paxos rounds. The default, `Serial`, orders conditional writes across datacenters, and
+    /// needs a majority of all replicas. `LocalSerial` is safe only if one datacenter writes each row.
     pub fn serial_consistency(mut self, consistency: SerialConsistency) -> Self {
         self.defaults.serial = consistency;
         self
@@ -195,15 +195,13 @@ impl DatabaseBuilder {
         #[cfg(feature = "rustls")]
         let builder = builder.tls_context(std::mem::take(&mut self.tls).into_config()?);
         let builder = self.configure.drain(..).fold(builder, |builder, change| change(builder));
-        let session = match tokio::time::timeout(CONNECT_TIMEOUT, builder.build()).await {
-            Ok(built) => built.map_err(|error| connect_error(nodes, error))?,
+        match tokio::time::timeout(CONNECT_TIMEOUT, builder.build()).await {
+            Ok(built) => built.map_err(|error| connect_error(nodes, error)),
             Err(_) => {
                 let message = format!("no answer from {} in ten seconds; is that a CQL port?", nodes.join(", "));
-                return Err(Error::new(ErrorKind::Connect, message));
+                Err(Error::new(ErrorKind::Connect, message))
             }
-        };
-        check_datacenter(session.get_cluster_state().replica_locator().datacenter_names(), datacenter.as_ref())?;
-        Ok(session)
+        }
     }
 }
 
@@ -226,15 +224,6 @@ impl DatabaseBuilder {
         self.tls.identity = Some((certificates.as_ref().to_vec(), key.as_ref().to_vec()));
         self
     }
-}
-
-fn check_datacenter(known: &[String], local: Option<&String>) -> Result<()> {
-    let problem = match local {
-        Some(local) if !known.is_empty() && !known.contains(local) => format!("there is no datacenter `{local}`"),
-        None if known.len() > 1 => "name the local datacenter with `?datacenter=` in the URL".to_owned(),
-        _ => return Ok(()),
-    };
-    Err(Error::new(ErrorKind::Connect, format!("{problem}; the cluster has {}", known.join(", "))))
 }
 
 fn connect_error(nodes: &[String], error: NewSessionError) -> Error {
@@ -279,19 +268,5 @@ impl fmt::Debug for DatabaseBuilder {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Address { nodes, keyspace, .. } = &self.address;
         f.debug_struct("DatabaseBuilder").field("nodes", nodes).field("keyspace", keyspace).finish_non_exhaustive()
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_cluster_with_several_datacenters_needs_one_named() {
-        let (one, two) = (["eu".to_owned()], ["eu".to_owned(), "us".to_owned()]);
-        assert!(check_datacenter(&one, None).is_ok());
-        assert!(check_datacenter(&two, Some(&"us".to_owned())).is_ok());
-        assert!(check_datacenter(&two, None).unwrap_err().to_string().contains("the cluster has eu, us"));
-        assert!(check_datacenter(&one, Some(&"EU".to_owned())).unwrap_err().to_string().contains("no datacenter `EU`"));
     }
 }

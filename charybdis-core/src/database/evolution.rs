@@ -23,7 +23,7 @@ impl Database {
     /// Like [`table`](Self::table), under a name given at run time, so that one struct serves several tables.
     ///
     /// # Errors
-    /// Also [`InvalidRequest`](crate::ErrorKind::InvalidRequest) unless the name is 1 to 48 of `a-z`, `A-Z`, `0-9` and
+    /// Also [`InvalidRequest`](crate::ErrorKind::InvalidRequest) unless the name is 1 to 192 of `a-z`, `A-Z`, `0-9` and
     /// `_`.
     pub async fn table_named<T: Table>(&self, name: impl AsRef<str>) -> Result<TableManager<T>> {
         self.open("table", Schema::renamed(T::spec(), name.as_ref().to_owned())).await
@@ -100,7 +100,7 @@ impl DatabaseBuilder {
         self
     }
 
-    /// Sets how long a migration waits for its new indexes and views to be built before it returns anyway. The default
+    /// Sets how long a migration waits for the declared indexes and views to be built before it returns anyway. The default
     /// is ten seconds. Reading an unfinished one fails with [`IndexBuilding`](crate::ErrorKind::IndexBuilding).
     pub fn build_wait(mut self, wait: Duration) -> Self {
         self.evolution.build_wait = wait;

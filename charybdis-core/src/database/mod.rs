@@ -46,9 +46,9 @@ impl Database {
 
     /// Starts a database around a driver session of your own. Await the result, after any further settings.
     ///
-    /// Reads follow the load balancing of the session's default profile, and writes stay in the datacenter that it
-    /// prefers. If the session has a timestamp generator, plain writes are stamped by the client's clock, and may then
-    /// lose to an earlier conditional write.
+    /// Reads follow the load balancing of the session's default profile, unless that leaves the
+    /// [`datacenter`](DatabaseBuilder::datacenter) that you name. If the session has a timestamp generator, plain writes
+    /// are stamped by the client's clock, and may then lose to an earlier conditional write.
     pub fn from_session(session: impl Into<Arc<Session>>) -> DatabaseBuilder {
         DatabaseBuilder::around(session.into())
     }
@@ -58,7 +58,7 @@ impl Database {
     /// It sends nothing. If the keyspace is missing, the first `table` or `migrate` creates it, given a replication.
     ///
     /// # Errors
-    /// [`InvalidRequest`](crate::ErrorKind::InvalidRequest) unless the name is 1 to 48 of `a-z`, `A-Z`, `0-9` and `_`.
+    /// [`InvalidRequest`](crate::ErrorKind::InvalidRequest) unless the name is 1 to 192 of `a-z`, `A-Z`, `0-9` and `_`.
     pub fn with_keyspace(&self, keyspace: &str) -> Result<Self> {
         name::validate("keyspace", keyspace)?;
         Ok(Self { keyspace: Some(keyspace.into()), ..self.clone() })

@@ -32,7 +32,9 @@ impl<S: Statement> StatementCache<S> {
             return Ok(prepared);
         }
         let prepare = async {
-            let prepared = call.prepare_stable(&shape.render(keyspace, table), shape.effect()).await?;
+            let mut prepared = call.prepare(&shape.render(keyspace, table), shape.effect()).await?;
+            let type_of = |column: Option<usize>| Some(table.columns.get(column?)?.ty.clone());
+            prepared.expected = shape.result_columns(table).into_iter().map(type_of).collect();
             Ok(Arc::new(prepared))
         };
         Box::pin(call.within_deadline(self.0.get_or_insert_async(shape, prepare))).await?

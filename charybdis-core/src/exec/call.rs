@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use backon::{BackoffBuilder, ExponentialBuilder};
 use futures::future::{Either, select};
+use scylla::deserialize::row::DeserializeRow;
 use scylla::errors::ExecutionError;
 use scylla::response::query_result::QueryResult;
 use scylla::response::{PagingState, PagingStateResponse};
@@ -17,12 +18,15 @@ use tokio::time::{Instant, sleep, timeout_at};
 
 use super::failure::Failure;
 use super::prepared::{Bound, Prepared, Values};
+use super::redact::redact;
 use super::routing::Route;
 use super::rows::Rows;
 use super::{Executor, trace};
 use crate::cql::Effect;
+use crate::cql::raw::sets_timeout;
 use crate::error::{Error, Result};
 use crate::model::cells::{Cells, MAX_REQUEST_BYTES};
+use crate::model::name::Literal;
 
 /// What one call overrides.
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
@@ -135,32 +139,20 @@ impl Call<'_> {
         true
     }
 
-    /// Prepares a statement whose replies describe their own columns.
     pub(crate) async fn prepare(&self, text: &str, effect: Effect) -> Result<Prepared> {
-        self.prepare_with(text, effect, false).await
-    }
-
-    /// Prepares a statement that names its columns. Their types never change and a user-defined type only grows at its
-    /// end, so the replies to a read need not describe them again.
-    pub(super) async fn prepare_stable(&self, text: &str, effect: Effect) -> Result<Prepared> {
-        self.prepare_with(text, effect, effect == Effect::Read).await
-    }
-
-    async fn prepare_with(&self, text: &str, effect: Effect, skip_metadata: bool) -> Result<Prepared> {
         let executor = self.executor;
         let mut statement = self
             .retrying(Effect::Read, |_| async {
                 let prepared = timeout_at(self.deadline, Box::pin(executor.session.prepare(text))).await;
                 prepared
                     .map_err(|_| Failure::not_sent_in_time())?
-                    .map_err(|e| Failure::of(e.into(), effect, false).into())
+                    .map_err(|e| Failure::of(e.into(), effect, &str::to_owned).into())
             })
             .await?;
         statement.set_execution_profile_handle(Some(executor.profile_for(effect).clone()));
         statement.set_consistency(executor.consistency_for(effect));
         statement.set_serial_consistency(Some(executor.defaults.serial));
         statement.set_is_idempotent(effect == Effect::Read);
-        statement.set_use_cached_result_metadata(skip_metadata);
         Ok(Prepared::new(statement, effect))
     }
 
@@ -199,10 +191,37 @@ impl Call<'_> {
         Ok(self.run(Request::Unprepared(text), effect).await?.0)
     }
 
+    /// Reads one keyspace's rows of a table in `system_schema`, given a `SELECT` without its `WHERE`.
+    pub(crate) async fn schema_rows<R: for<'a> DeserializeRow<'a, 'a>>(
+        &self,
+        select: &str,
+        keyspace: &str,
+    ) -> Result<Vec<R>> {
+        self.unprepared(&format!("{select} WHERE keyspace_name = {}", Literal(keyspace)), Effect::Read).await?.typed()
+    }
+
     async fn run(&self, request: Request<'_>, effect: Effect) -> Result<(Rows, Option<PagingState>)> {
         let consistency = self.consistency.unwrap_or_else(|| self.executor.consistency_for(effect));
+        if effect == Effect::Conditional
+            && let Some((statement, values)) = request.first()
+        {
+            self.ensure_paxos_table(statement, values).await?;
+        }
         trace::request(request.text(), consistency);
-        self.retrying(effect, |made| self.attempt(request, effect, consistency, made)).await?
+        let read = request.first().map(|(statement, _)| statement).filter(|_| effect == Effect::Read);
+        loop {
+            let may_hide_udts = read.is_some_and(|it| it.reads_udts) && self.executor.server.hides_growing_udts();
+            let started = may_hide_udts.then(Instant::now);
+            let reply = self.retrying(effect, |made| self.attempt(request, effect, consistency, made)).await??;
+            read.map_or(Ok(()), |read| reply.0.check_types(&read.expected))?;
+            if let Some(started) = started
+                && let Some(keyspace) = reply.0.keyspace_with_null_udt()
+                && !Box::pin(self.was_undisturbed_since(keyspace, started)).await?
+            {
+                continue;
+            }
+            return Ok(reply);
+        }
     }
 
     async fn retrying<T, F>(&self, effect: Effect, attempt: impl Fn(usize) -> F) -> Result<T>
@@ -269,7 +288,10 @@ impl Call<'_> {
                     Ok(Rows::new(reply).map(|rows| (rows, next)))
                 }
                 Err(error) => {
-                    let mut failure = Box::new(Failure::of(error, effect, !matches!(request, Request::Unprepared(_))));
+                    let mut failure = Box::new(Failure::of(error, effect, &|message| request.redact(message)));
+                    if failure.is_server_timeout() && request.text().is_some_and(sets_timeout) {
+                        failure.blame_own_timeout();
+                    }
                     failure.uncertain |= failure.lacks_replicas() && request.applies_piecemeal();
                     if failure.needs_new_id() {
                         Box::pin(self.prepare_again(request)).await;
@@ -290,11 +312,11 @@ impl Call<'_> {
         consistency: Consistency,
         made: usize,
     ) -> Result<Reply, ExecutionError> {
-        let Executor { session, balancer, .. } = self.executor;
+        let Executor { session, router, .. } = self.executor;
         let skip = made / ATTEMPTS_PER_COORDINATOR % 3;
         let policy = match self.route {
             Route::Usual if skip == 0 || effect == Effect::Read => None,
-            _ => Some(self.route.policy(balancer, skip)),
+            _ => Some(self.route.policy(router, skip)),
         };
         // The driver's three kinds of request have the same setters and no trait for them.
         macro_rules! configure {
@@ -339,15 +361,10 @@ impl Call<'_> {
 
     /// Gives the request's statements the ids that the server now uses. If that fails, so does the next attempt.
     async fn prepare_again(&self, request: Request<'_>) {
-        let mut statements: Vec<&Prepared> = match request {
-            Request::Unpaged(statement, _) | Request::Page(statement, ..) => vec![statement],
-            Request::Batch(_, members) => members.iter().map(|member| &*member.statement).collect(),
-            Request::Unprepared(_) => Vec::new(),
-        };
+        let mut statements: Vec<&Prepared> = request.statements().map(|(statement, _)| statement).collect();
         statements.dedup_by(|a, b| std::ptr::eq(*a, *b));
         for stale in statements {
-            let skip_metadata = stale.driver().get_use_cached_result_metadata();
-            if let Ok(fresh) = self.prepare_with(stale.text(), stale.effect, skip_metadata).await {
+            if let Ok(fresh) = self.prepare(stale.text(), stale.effect).await {
                 stale.replace_with(fresh);
             }
         }
@@ -360,15 +377,35 @@ impl<'a> Request<'a> {
     fn applies_piecemeal(self) -> bool {
         let Self::Batch(kind, [first, rest @ ..]) = self else { return false };
         let partition = first.partition();
-        !matches!(kind, BatchType::Logged) && rest.iter().any(|member| member.partition() != partition)
+        // A statement without values writes nothing.
+        let mut writes = rest.iter().filter(|member| member.all_values().iter().next().is_some());
+        !matches!(kind, BatchType::Logged) && writes.any(|member| member.partition() != partition)
+    }
+
+    /// Each prepared statement, with its values.
+    fn statements(self) -> impl Iterator<Item = (&'a Prepared, Values<'a>)> {
+        let (single, members) = match self {
+            Self::Unpaged(statement, values) | Self::Page(statement, values, ..) => {
+                (Some((statement, values)), &[][..])
+            }
+            Self::Batch(_, members) => (None, members),
+            Self::Unprepared(_) => (None, &[][..]),
+        };
+        single.into_iter().chain(members.iter().map(|member| (&*member.statement, member.all_values())))
+    }
+
+    fn first(self) -> Option<(&'a Prepared, Values<'a>)> {
+        self.statements().next()
     }
 
     /// The statement to show in a span: a batch's first, and no text that may hold a literal.
     fn text(self) -> Option<&'a str> {
-        match self {
-            Self::Unpaged(statement, _) | Self::Page(statement, ..) => Some(statement.text()),
-            Self::Batch(_, members) => members.first().map(|member| member.statement.text()),
-            Self::Unprepared(_) => None,
-        }
+        self.first().map(|(statement, _)| statement.text())
+    }
+
+    /// The server's message about this request, without what could be one of its values.
+    fn redact(self, message: &str) -> String {
+        let values = self.statements().flat_map(|(_, values)| values.iter().flatten());
+        redact(message, self.text().unwrap_or_default(), values)
     }
 }

@@ -31,6 +31,11 @@ const UNTIL_DEADLINE: usize = usize::MAX;
 const TOO_MANY_TOMBSTONES: &str = "the read met more deleted rows and nulls than the server's limit for tombstones \
                                    (100,000 by default); read a narrower range";
 
+pub(super) const RETYPED_REMEDY: &str = "restore the column's type, or deploy a struct that has the new one";
+
+/// Gives a server's message without the values that it may quote.
+type Redact<'a> = &'a dyn Fn(&str) -> String;
+
 /// Whether a read failed for its tombstones, of which a shorter page may have few enough.
 pub(crate) fn met_too_many_tombstones(error: &Error) -> bool {
     error.message() == TOO_MANY_TOMBSTONES
@@ -46,18 +51,23 @@ impl Failure {
         Self::new(ErrorKind::Timeout, "timed out before the request could be sent", false, ONCE)
     }
 
+    /// The deadline passed while the call waited for a schema change.
+    pub(super) fn held_by_migration() -> Self {
+        Self::new(ErrorKind::Timeout, "timed out waiting for a migration of the keyspace", false, ONCE)
+    }
+
     /// The deadline passed with the request unanswered.
     pub(super) fn unanswered() -> Self {
         Self::new(ErrorKind::Timeout, "timed out waiting for the server", true, ONCE)
     }
 
-    /// Sorts a driver error. `has_values` says whether the server's words could quote a bound value.
-    pub(super) fn of(error: ExecutionError, effect: Effect, has_values: bool) -> Self {
+    /// Sorts a driver error.
+    pub(super) fn of(error: ExecutionError, effect: Effect, redact: Redact<'_>) -> Self {
         use ErrorKind::{InvalidRequest, Timeout, Unavailable};
         let failure = match &error {
-            ExecutionError::LastAttemptError(attempt) => Self::of_attempt(attempt, effect, has_values),
+            ExecutionError::LastAttemptError(attempt) => Self::of_attempt(attempt, effect, redact),
             ExecutionError::PrepareError(PrepareError::AllAttemptsFailed { first_attempt }) => {
-                Self { uncertain: false, ..Self::of_attempt(first_attempt, Effect::Read, false) }
+                Self { uncertain: false, ..Self::of_attempt(first_attempt, Effect::Read, &str::to_owned) }
             }
             ExecutionError::ConnectionPoolError(_) | ExecutionError::PrepareError(_) | ExecutionError::EmptyPlan => {
                 Self::new(Unavailable, "no node can be reached", false, UNTIL_DEADLINE)
@@ -75,10 +85,10 @@ impl Failure {
         Self { source: Some(error), ..failure }
     }
 
-    fn of_attempt(error: &RequestAttemptError, effect: Effect, has_values: bool) -> Self {
+    fn of_attempt(error: &RequestAttemptError, effect: Effect, redact: Redact<'_>) -> Self {
         use ErrorKind::{InvalidRequest, Unavailable};
         match error {
-            RequestAttemptError::DbError(error, words) => Self::of_reply(error, words, effect, has_values),
+            RequestAttemptError::DbError(error, words) => Self::of_reply(error, words, effect, redact),
             RequestAttemptError::BrokenConnectionError(_) => {
                 Self::new(Unavailable, "the connection broke", true, UNTIL_DEADLINE)
             }
@@ -95,9 +105,9 @@ impl Failure {
         }
     }
 
-    fn of_reply(error: &DbError, words: &str, effect: Effect, has_values: bool) -> Self {
-        use ErrorKind::{InvalidRequest, Timeout, Unauthorized, Unavailable};
-        let told = |ours: &'static str| if has_values { Cow::from(ours) } else { format!("{ours}: {words}").into() };
+    fn of_reply(error: &DbError, words: &str, effect: Effect, redact: Redact<'_>) -> Self {
+        use ErrorKind::{InvalidRequest, Schema, Timeout, Unauthorized, Unavailable};
+        let told = |ours: &str| format!("{ours}: {}", redact(words));
         match error {
             // A Paxos round can find too few replicas after some have accepted its proposal, and ScyllaDB counts them
             // only after one has added to a counter.
@@ -138,14 +148,19 @@ impl Failure {
                 let message = "the statement names no keyspace; write `{keyspace}.` before the table's name";
                 Self::new(InvalidRequest, message, false, ONCE)
             }
+            DbError::Invalid if ServerInfo::refuses_type_hint(words) => {
+                Self::new(Schema, format!("{}; {RETYPED_REMEDY}", told("a column has another type now")), false, ONCE)
+            }
+            DbError::ServerError if ServerInfo::is_refusal(words) => {
+                Self::new(InvalidRequest, told(ServerInfo::explain_refusal(words)), false, ONCE)
+            }
             DbError::Invalid
             | DbError::SyntaxError
             | DbError::ConfigError
             | DbError::ProtocolError
             | DbError::FunctionFailure { .. }
             | DbError::AlreadyExists { .. } => {
-                let ours = if has_values { ServerInfo::explain_refusal(words) } else { "the server refused" };
-                Self::new(InvalidRequest, told(ours), false, ONCE)
+                Self::new(InvalidRequest, told(ServerInfo::explain_refusal(words)), false, ONCE)
             }
             _ => Self::new(Unavailable, told("the server failed"), true, A_FEW),
         }
@@ -159,16 +174,28 @@ impl Failure {
     /// Whether the server is saying that it has more work than it can do.
     pub(super) fn is_pushback(&self) -> bool {
         use DbError::{Overloaded, RateLimitReached, WriteTimeout};
+        matches!(self.reply(), Some(Overloaded | RateLimitReached { .. } | WriteTimeout { .. }))
+    }
+
+    fn reply(&self) -> Option<&DbError> {
         let Some(ExecutionError::LastAttemptError(RequestAttemptError::DbError(reply, _))) = &self.source else {
-            return false;
+            return None;
         };
-        matches!(reply, Overloaded | RateLimitReached { .. } | WriteTimeout { .. })
+        Some(reply)
+    }
+
+    pub(super) fn is_server_timeout(&self) -> bool {
+        matches!(self.reply(), Some(DbError::ReadTimeout { .. } | DbError::WriteTimeout { .. }))
+    }
+
+    /// Makes a timeout final, since the caller chose how long the server may work on the request.
+    pub(super) fn blame_own_timeout(&mut self) {
+        (self.message, self.attempts) = ("the server gave up after the statement's `USING TIMEOUT`".into(), ONCE);
     }
 
     /// Whether the server found too few live replicas.
     pub(super) fn lacks_replicas(&self) -> bool {
-        use RequestAttemptError::DbError as Reply;
-        matches!(self.source, Some(ExecutionError::LastAttemptError(Reply(DbError::Unavailable { .. }, _))))
+        matches!(self.reply(), Some(DbError::Unavailable { .. }))
     }
 
     /// Whether only a fresh preparation of the statement can help.
@@ -211,13 +238,14 @@ mod tests {
         let goes_on = |reason, effect| {
             let words =
                 format!("Operation failed - received 1 responses and 2 failures: {reason} from /127.0.0.2:7000");
-            Failure::of_reply(&error, &words, effect, true).allows_another(BRIEFLY, effect)
+            Failure::of_reply(&error, &words, effect, &str::to_owned).allows_another(BRIEFLY, effect)
         };
         assert!(goes_on("UNKNOWN", Effect::Read) && goes_on("INCOMPATIBLE_SCHEMA", Effect::Conditional));
         assert!(!goes_on("UNKNOWN", Effect::WriteOnce) && !goes_on("READ_TOO_MANY_TOMBSTONES", Effect::Read));
 
         let refusal =
-            Failure::of_reply(&error, "READ_TOO_MANY_TOMBSTONES from /127.0.0.2", Effect::Read, true).into_error(false);
+            Failure::of_reply(&error, "READ_TOO_MANY_TOMBSTONES from /127.0.0.2", Effect::Read, &str::to_owned)
+                .into_error(false);
         assert!(!refusal.is_transient() && met_too_many_tombstones(&refusal));
     }
 }

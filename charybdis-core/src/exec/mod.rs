@@ -2,11 +2,15 @@
 
 mod cache;
 mod call;
+pub(crate) mod catalog;
+mod datacenter;
 mod failure;
 mod list_order;
 mod locks;
+mod paxos;
 mod prepared;
 pub(crate) mod readiness;
+mod redact;
 mod routing;
 mod rows;
 mod trace;
@@ -15,27 +19,31 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
+use quick_cache::sync::Cache;
 use scylla::client::execution_profile::ExecutionProfileHandle;
 use scylla::client::session::Session;
-use scylla::policies::load_balancing::LoadBalancingPolicy;
 use scylla::policies::retry::FallthroughRetryPolicy;
-use scylla::routing::NodeLocationPreference;
 use scylla::statement::{Consistency, SerialConsistency};
 use tokio::sync::Semaphore;
 
 pub(crate) use cache::StatementCache;
 pub(crate) use call::{Call, Options, backoff};
+use catalog::CatalogSlot;
 pub(crate) use failure::met_too_many_tombstones;
 use list_order::ListOrder;
 use locks::RowLocks;
 pub(crate) use locks::Turn;
 pub(crate) use prepared::{Bound, Members, Prepared};
+use routing::Router;
 pub(crate) use routing::{Replica, Route, token_of};
 pub(crate) use rows::Rows;
 pub(crate) use trace::Operation;
 
 use crate::cql::{Effect, ServerInfo};
 use crate::error::Result;
+
+/// Bounds what is remembered about keyspaces and tables, of which a service may have one for each tenant.
+const REMEMBERED_OBJECTS: usize = 4096;
 
 /// What a call uses unless it says otherwise.
 #[derive(Debug, Clone, Copy)]
@@ -53,7 +61,7 @@ impl Default for Defaults {
         Self {
             read: Consistency::LocalQuorum,
             write: Consistency::LocalQuorum,
-            serial: SerialConsistency::LocalSerial,
+            serial: SerialConsistency::Serial,
             timeout: Duration::from_secs(30),
             max_in_flight: None,
         }
@@ -66,16 +74,17 @@ pub(crate) struct Executor {
     pub server: ServerInfo,
     pub defaults: Defaults,
     /// The statements that users wrote themselves, by their text.
-    pub raw_statements: quick_cache::sync::Cache<(String, Effect), Arc<Prepared>>,
+    pub raw_statements: Cache<(String, Effect), Arc<Prepared>>,
+    /// By keyspace.
+    catalogs: Cache<String, Arc<CatalogSlot>>,
+    /// The tables that are known to have their Paxos table, by qualified name.
+    paxos_tables: Cache<String, ()>,
     pub list_order: ListOrder,
     row_locks: RowLocks,
     /// The driver has no limit of its own, and fails every call on a connection that runs out of stream ids.
     in_flight: Semaphore,
     pushbacks: AtomicUsize,
-    /// The session's own policy, which knows the local datacenter.
-    balancer: Arc<dyn LoadBalancingPolicy>,
-    /// The datacenter that the session was built to prefer, as far as we know it.
-    location: NodeLocationPreference,
+    router: Arc<Router>,
     read_profile: ExecutionProfileHandle,
     write_profile: ExecutionProfileHandle,
 }
@@ -85,9 +94,11 @@ impl Executor {
     pub(crate) async fn new(session: Arc<Session>, defaults: Defaults, datacenter: Option<String>) -> Result<Self> {
         let profile = session.get_default_execution_profile_handle().to_profile();
         let balancer = Arc::clone(profile.get_load_balancing_policy());
+        let (datacenter, balancer) = datacenter::settle(&session, balancer, datacenter).await?;
+        let router = Arc::new(Router { balancer: Arc::clone(&balancer), datacenter });
         // Deadlines and retries are ours: the driver reports only its last attempt, which hides writes that applied.
         let ours = || profile.to_builder().request_timeout(None).retry_policy(Arc::new(FallthroughRetryPolicy));
-        let first_replica = Route::FirstReplica.policy(&balancer, 0);
+        let first_replica = Route::FirstReplica.policy(&router, 0);
         let writes = ours().speculative_execution_policy(None).load_balancing_policy(first_replica);
         let nodes = session.get_cluster_state().get_nodes_info().len();
         let max_in_flight = defaults.max_in_flight.unwrap_or(1024 * nodes.clamp(1, 16));
@@ -95,14 +106,15 @@ impl Executor {
             session,
             server: ServerInfo::cassandra(),
             defaults,
-            raw_statements: quick_cache::sync::Cache::new(cache::CAPACITY),
+            raw_statements: Cache::new(cache::CAPACITY),
+            catalogs: Cache::new(REMEMBERED_OBJECTS),
+            paxos_tables: Cache::new(REMEMBERED_OBJECTS),
             list_order: ListOrder::new(),
             row_locks: RowLocks::default(),
             in_flight: Semaphore::new(max_in_flight.clamp(1, Semaphore::MAX_PERMITS)),
             pushbacks: AtomicUsize::new(0),
-            balancer,
-            location: datacenter.map_or(NodeLocationPreference::Any, NodeLocationPreference::Datacenter),
-            read_profile: ours().build().into_handle(),
+            router,
+            read_profile: ours().load_balancing_policy(balancer).build().into_handle(),
             write_profile: writes.build().into_handle(),
         };
         executor.server = executor.identify_server().await?;

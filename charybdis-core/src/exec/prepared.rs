@@ -20,6 +20,10 @@ use crate::model::{CqlType, FieldSpec, UdtSpec, WhenNull};
 pub(crate) struct Prepared {
     statement: PreparedStatement,
     pub effect: Effect,
+    /// The type that the caller decodes each column of the result by, where it is one of a table's.
+    pub(super) expected: Vec<Option<CqlType>>,
+    /// Whether the result has a column that holds a user-defined type.
+    pub(super) reads_udts: bool,
     /// Takes over when the server starts to give the same text another id.
     successor: OnceLock<Box<Prepared>>,
 }
@@ -50,7 +54,8 @@ impl Bound<'_> {
 
 impl Prepared {
     pub(super) fn new(statement: PreparedStatement, effect: Effect) -> Self {
-        Self { statement, effect, successor: OnceLock::new() }
+        let reads_udts = statement.get_current_result_set_col_specs().get().iter().any(|it| holds_udt(it.typ()));
+        Self { statement, effect, expected: Vec::new(), reads_udts, successor: OnceLock::new() }
     }
 
     fn newest(&self) -> &Self {
@@ -88,6 +93,43 @@ pub(super) fn described(columns: &[ColumnSpec<'_>]) -> Result<Vec<(String, CqlTy
         .iter()
         .map(|column| Ok((column.name().to_owned(), cql_type(column.typ()).ok_or_else(|| unknown(column.name()))?)))
         .collect()
+}
+
+pub(super) fn holds_udt(ty: &ColumnType<'_>) -> bool {
+    match ty {
+        ColumnType::UserDefinedType { .. } => true,
+        ColumnType::Collection { typ: CollectionType::List(item) | CollectionType::Set(item), .. } => holds_udt(item),
+        ColumnType::Collection { typ: CollectionType::Map(key, value), .. } => holds_udt(key) || holds_udt(value),
+        ColumnType::Vector { typ, .. } => holds_udt(typ),
+        ColumnType::Tuple(items) => items.iter().any(holds_udt),
+        _ => false,
+    }
+}
+
+/// Whether values of the type that a reply gives can be decoded as `expected`. A user-defined type may have grown.
+pub(super) fn decodes_as(given: &ColumnType<'_>, expected: &CqlType) -> bool {
+    match (given, expected) {
+        (ColumnType::Native(native), _) => native_type(native).as_ref() == Some(expected),
+        (ColumnType::Collection { typ, .. }, _) => match (typ, expected) {
+            (CollectionType::List(given), CqlType::List(item)) | (CollectionType::Set(given), CqlType::Set(item)) => {
+                decodes_as(given, item)
+            }
+            (CollectionType::Map(given_key, given_value), CqlType::Map(key, value)) => {
+                decodes_as(given_key, key) && decodes_as(given_value, value)
+            }
+            _ => false,
+        },
+        (ColumnType::Vector { typ, dimensions }, CqlType::Vector(item, n)) => dimensions == n && decodes_as(typ, item),
+        (ColumnType::Tuple(given), CqlType::Tuple(items)) => {
+            given.len() == items.len() && given.iter().zip(items).all(|(given, item)| decodes_as(given, item))
+        }
+        // A node that has not heard of a new field yet gives fewer.
+        (ColumnType::UserDefinedType { definition, .. }, CqlType::Udt(udt)) => {
+            let mut fields = definition.field_types.iter().zip(&udt.fields);
+            fields.all(|((name, given), field)| *name == field.name && decodes_as(given, &field.ty))
+        }
+        _ => false,
+    }
 }
 
 fn cql_type(ty: &ColumnType<'_>) -> Option<CqlType> {
@@ -149,6 +191,11 @@ impl<'a> Values<'a> {
 
     fn parts(self) -> impl Iterator<Item = &'a Cells> {
         self.0.into_iter().flatten()
+    }
+
+    /// Each value in turn; `None` if it is null or unset.
+    pub(super) fn iter(self) -> impl Iterator<Item = Option<&'a [u8]>> {
+        self.parts().flat_map(Cells::iter)
     }
 
     pub(super) fn byte_len(self) -> usize {

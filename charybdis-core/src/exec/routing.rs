@@ -5,7 +5,6 @@
 
 use std::sync::Arc;
 
-use scylla::cluster::metadata::Strategy;
 use scylla::cluster::{ClusterState, Node, NodeRef};
 use scylla::frame::response::result::TableSpec as DriverTable;
 use scylla::policies::load_balancing::{FallbackPlan, LoadBalancingPolicy, RoutingInfo};
@@ -16,6 +15,15 @@ use super::Executor;
 
 /// A node and, on ScyllaDB, the shard of it that owns some data.
 pub(crate) type Replica = (Arc<Node>, Option<Shard>);
+
+/// What routing needs to know of the session.
+#[derive(Debug)]
+pub(super) struct Router {
+    /// Routes reads, and the writes that name no partition.
+    pub balancer: Arc<dyn LoadBalancingPolicy>,
+    /// `None` if the driver knows of none.
+    pub datacenter: Option<Arc<str>>,
+}
 
 /// Where a request goes.
 #[derive(Debug, Clone, Default)]
@@ -31,9 +39,9 @@ pub(crate) enum Route {
 
 impl Route {
     /// The driver policy for this route, which passes over the first `skip` choices.
-    pub(super) fn policy(&self, balancer: &Arc<dyn LoadBalancingPolicy>, skip: usize) -> Arc<dyn LoadBalancingPolicy> {
+    pub(super) fn policy(&self, router: &Arc<Router>, skip: usize) -> Arc<dyn LoadBalancingPolicy> {
         let target = if let Self::To(replica) = self { Some(replica.clone()) } else { None };
-        Arc::new(ReplicaOrder { balancer: Arc::clone(balancer), target, skip })
+        Arc::new(ReplicaOrder { router: Arc::clone(router), target, skip })
     }
 }
 
@@ -54,8 +62,8 @@ pub(crate) fn token_of<'a>(key: impl ExactSizeIterator<Item = Option<&'a [u8]>>)
 }
 
 impl Executor {
-    /// The connected local replicas of a token, in the order in which writes try them. Empty while a tablet's
-    /// replicas are not yet known.
+    /// The connected local replicas of a token, in the order in which writes try them. Empty while the driver
+    /// does not know them.
     pub(crate) fn replicas(&self, cluster: &ClusterState, keyspace: &str, table: &str, token: i64) -> Vec<Replica> {
         self.with_replicas(cluster, keyspace, table, token, |all| {
             all.map(|(node, shard)| (Arc::clone(node), shard)).collect()
@@ -83,24 +91,9 @@ impl Executor {
         token: i64,
         take: impl FnOnce(&mut dyn Iterator<Item = (NodeRef<'_>, Option<Shard>)>) -> R,
     ) -> R {
-        let mut request = RoutingInfo::default();
-        request.node_location_preference = &self.location;
-        let datacenter = local_datacenter(&*self.balancer, &request, cluster);
+        let datacenter = self.router.datacenter.as_deref();
         take(&mut replicas(cluster, datacenter, &DriverTable::borrowed(keyspace, table), Token::new(token)))
     }
-}
-
-/// The datacenter that the session's own policy prefers; `None` if there is only one.
-fn local_datacenter<'a>(
-    balancer: &'a dyn LoadBalancingPolicy,
-    request: &'a RoutingInfo<'_>,
-    cluster: &'a ClusterState,
-) -> Option<&'a str> {
-    if let [only] = cluster.replica_locator().datacenter_names() {
-        return Some(only);
-    }
-    let (node, _) = balancer.pick(request, cluster).or_else(|| balancer.fallback(request, cluster).next())?;
-    node.datacenter.as_deref()
 }
 
 fn replicas<'a>(
@@ -109,18 +102,19 @@ fn replicas<'a>(
     table: &DriverTable<'_>,
     token: Token,
 ) -> impl Iterator<Item = (NodeRef<'a>, Option<Shard>)> + use<'a> {
-    static RING_OWNER: Strategy = Strategy::SimpleStrategy { replication_factor: 1 };
-    let strategy = cluster.get_keyspace(table.ks_name()).map_or(&RING_OWNER, |keyspace| &keyspace.strategy);
-    let all = cluster.replica_locator().replicas_for_token(token, strategy, datacenter, table);
-    all.into_replicas_ordered()
-        .into_iter()
+    // The driver learns and forgets the tablets of a keyspace that it has no metadata for, which would move the
+    // coordinator back and forth.
+    let keyspace = cluster.get_keyspace(table.ks_name());
+    let all = keyspace.map(|it| cluster.replica_locator().replicas_for_token(token, &it.strategy, datacenter, table));
+    all.into_iter()
+        .flat_map(|all| all.into_replicas_ordered())
         .filter(|(node, _)| node.is_connected())
         .map(|(node, shard)| (node, Some(shard)))
 }
 
 #[derive(Debug)]
 struct ReplicaOrder {
-    balancer: Arc<dyn LoadBalancingPolicy>,
+    router: Arc<Router>,
     target: Option<Replica>,
     skip: usize,
 }
@@ -134,7 +128,7 @@ impl ReplicaOrder {
     ) -> impl Iterator<Item = (NodeRef<'a>, Option<Shard>)> {
         let target = self.target.iter().filter(|(node, _)| node.is_connected()).map(|(node, shard)| (node, *shard));
         let by_token = request.token.zip(request.table).into_iter().flat_map(move |(token, table)| {
-            let datacenter = local_datacenter(&*self.balancer, request, cluster);
+            let datacenter = self.router.datacenter.as_deref();
             // With no replica known or up, the ring still gives every write of the partition the same coordinator.
             let ring = std::iter::once_with(move || cluster.replica_locator().ring().ring_range(token))
                 .flatten()
@@ -150,12 +144,12 @@ impl ReplicaOrder {
 
 impl LoadBalancingPolicy for ReplicaOrder {
     fn pick<'a>(&'a self, request: &'a RoutingInfo, cluster: &'a ClusterState) -> Option<(NodeRef<'a>, Option<Shard>)> {
-        self.preferred(request, cluster).next().or_else(|| self.balancer.pick(request, cluster))
+        self.preferred(request, cluster).next().or_else(|| self.router.balancer.pick(request, cluster))
     }
 
     fn fallback<'a>(&'a self, request: &'a RoutingInfo, cluster: &'a ClusterState) -> FallbackPlan<'a> {
         let preferred: Vec<_> = self.preferred(request, cluster).take(8).collect();
-        Box::new(preferred.into_iter().chain(self.balancer.fallback(request, cluster)))
+        Box::new(preferred.into_iter().chain(self.router.balancer.fallback(request, cluster)))
     }
 
     fn name(&self) -> String {

@@ -1,10 +1,15 @@
 //! The rows of one reply.
 
+use std::sync::Arc;
+
+use scylla::cluster::Node;
 use scylla::deserialize::row::{ColumnIterator, DeserializeRow};
 use scylla::errors::DeserializationError;
 use scylla::response::query_result::{QueryResult, QueryRowsResult};
+use smallvec::SmallVec;
 
-use super::prepared::described;
+use super::failure::RETYPED_REMEDY;
+use super::prepared::{decodes_as, described, holds_udt};
 use crate::error::{BoxError, Error, ErrorKind, Result};
 use crate::model::CqlType;
 use crate::model::cells::RawRow;
@@ -44,6 +49,36 @@ impl Rows {
     /// The name and type of each column, as this reply gives them.
     pub(crate) fn columns(&self) -> Result<Vec<(String, CqlType)>> {
         self.0.as_ref().map_or(Ok(Vec::new()), |rows| described(rows.column_specs().as_slice()))
+    }
+
+    /// The node that sent the rows.
+    pub(super) fn coordinator(&self) -> Option<Arc<Node>> {
+        Some(Arc::clone(self.0.as_ref()?.request_coordinator().node()))
+    }
+
+    /// Fails if a column has another type than it is to be decoded by, as after it was dropped and added again.
+    pub(super) fn check_types(&self, expected: &[Option<CqlType>]) -> Result<()> {
+        let Some(rows) = &self.0 else { return Ok(()) };
+        for (column, expected) in rows.column_specs().iter().zip(expected) {
+            if let Some(expected) = expected.as_ref().filter(|expected| !decodes_as(column.typ(), expected)) {
+                let message = format!("column `{}` is no longer {expected}; {RETYPED_REMEDY}", column.name());
+                return Err(Error::new(ErrorKind::Schema, message));
+            }
+        }
+        Ok(())
+    }
+
+    /// The keyspace of the rows, if one of them has a null in a column that holds a user-defined type.
+    pub(crate) fn keyspace_with_null_udt(&self) -> Option<&str> {
+        let columns = self.0.as_ref()?.column_specs().as_slice();
+        let places: SmallVec<usize, 4> = (0..columns.len()).filter(|place| holds_udt(columns[*place].typ())).collect();
+        let mut found = false;
+        self.for_each(|cells| {
+            found |= places.iter().any(|place| cells.get(*place) == Some(&None));
+            Ok(())
+        })
+        .ok()?;
+        columns.first().filter(|_| found).map(|column| column.table_spec().ks_name())
     }
 
     /// The place of a column in this reply's rows.

@@ -104,6 +104,11 @@ impl Cells {
         Ok(())
     }
 
+    /// Whether any cell from this one on leaves its column as it is.
+    pub(crate) fn has_unset_from(&self, first: usize) -> bool {
+        self.slots.iter().skip(first).any(|slot| slot & UNSET != 0)
+    }
+
     /// Turns the cell at `index` into a null.
     pub(crate) fn clear(&mut self, index: usize) {
         if let Some(slot) = self.slots.get_mut(index) {

@@ -115,6 +115,18 @@ impl CqlType {
         test(self) || self.parts().into_iter().any(|part| part.holds(test))
     }
 
+    pub(crate) fn holds_udt(&self) -> bool {
+        self.holds(&|ty| matches!(ty, Self::Udt(_)))
+    }
+
+    /// A stored value, unless it has no bytes and the type has no such value. Old clients wrote that for a null.
+    #[inline]
+    pub(crate) fn present<'a>(&self, stored: Option<&'a [u8]>) -> Option<&'a [u8]> {
+        stored.filter(|bytes| {
+            !bytes.is_empty() || matches!(self, Self::Ascii | Self::Blob | Self::Text | Self::Tuple(_) | Self::Udt(_))
+        })
+    }
+
     /// Checks that a Rust type whose CQL type is this one can read and write the server's type. The fields of
     /// user-defined types are matched by name, and the server may have more.
     pub(crate) fn check_against(&self, server: &CqlType) -> Result<(), String> {

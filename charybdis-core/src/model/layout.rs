@@ -2,6 +2,7 @@
 
 use std::cmp::Ordering;
 use std::slice;
+use std::sync::RwLock;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use super::arg::Arg;
@@ -32,6 +33,10 @@ pub struct Layout {
     pub(crate) address_collections: Vec<usize>,
     /// The places of the columns that are stored element by element.
     pub(crate) multi_cell: Vec<usize>,
+    /// Whether any column holds a user-defined type.
+    pub(crate) has_udts: bool,
+    /// The column that says when a row expires under per-row TTL, as of the last read that asked for lifetimes.
+    pub(crate) expiry_column: RwLock<Option<String>>,
     defaults: Cells,
     /// The room to give the next row, so that a large one is not copied as it grows.
     row_bytes: AtomicUsize,
@@ -55,6 +60,8 @@ impl Layout {
             has_lists: spec.columns.iter().any(|column| !column.frozen && matches!(column.ty, CqlType::List(_))),
             address_collections: places(|it| it.ty.is_collection() && it.ty.holds(&|ty| *ty == CqlType::Inet)),
             multi_cell: places(ColumnSpec::is_multi_cell),
+            has_udts: spec.columns.iter().any(|column| column.ty.holds_udt()),
+            expiry_column: RwLock::default(),
             spec,
             defaults,
             row_bytes: AtomicUsize::new(0),
@@ -73,7 +80,7 @@ impl Layout {
     /// What a read sees in a column that stores `stored`: a null `default` column has its default.
     #[inline]
     pub fn seen<'a>(&'a self, column: usize, stored: Option<&'a [u8]>) -> Option<&'a [u8]> {
-        stored.or_else(|| self.defaults.get(column))
+        self.columns().get(column)?.ty.present(stored).or_else(|| self.defaults.get(column))
     }
 
     /// Encodes a row. Its cells begin with its key.
@@ -142,7 +149,7 @@ impl Layout {
 
     /// Refuses the keys that the server would, and says why.
     pub(crate) fn check_key(&self, cells: &Cells) -> Result<()> {
-        if self.partition_len == 1 && cells.get(0).is_some_and(<[u8]>::is_empty) {
+        if self.partition_len == 1 && self.spec.base.is_none() && cells.get(0).is_some_and(<[u8]>::is_empty) {
             let name = self.columns().first().map_or("", |column| &column.name);
             return Err(Error::invalid(format!("column `{name}`: a partition key of one column cannot be empty")));
         }

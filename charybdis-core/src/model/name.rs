@@ -4,8 +4,10 @@ use std::fmt;
 
 use crate::error::{Error, Result};
 
-/// The longest keyspace, table, view or index name that every supported server accepts.
-pub(crate) const MAX_NAME_LENGTH: usize = 48;
+/// The longest keyspace, table, view or index name that ScyllaDB accepts. A plan checks the server at hand.
+pub(crate) const MAX_NAME_LENGTH: usize = 192;
+/// The longest that every supported server accepts.
+pub(crate) const PORTABLE_NAME_LENGTH: usize = 48;
 
 /// Shows a name as a quoted CQL identifier.
 pub(crate) struct Quoted<'a>(pub &'a str);
@@ -52,9 +54,9 @@ pub(crate) fn validate(what: &str, name: &str) -> Result<()> {
 /// Makes a valid name for an object that we name ourselves. One that had to be cut or cleaned ends in a hash of the
 /// whole, so that it stays unique. Stored schemas depend on the result.
 pub(crate) fn derived(wanted: &str) -> String {
-    if wanted.len() <= MAX_NAME_LENGTH && wanted.chars().all(is_name_character) {
+    if wanted.len() <= PORTABLE_NAME_LENGTH && wanted.chars().all(is_name_character) {
         return wanted.to_owned();
     }
-    let stem: String = wanted.chars().filter(|c| is_name_character(*c)).take(MAX_NAME_LENGTH - 9).collect();
+    let stem: String = wanted.chars().filter(|c| is_name_character(*c)).take(PORTABLE_NAME_LENGTH - 9).collect();
     format!("{stem}_{:08x}", xxhash_rust::xxh3::xxh3_64(wanted.as_bytes()) >> 32)
 }

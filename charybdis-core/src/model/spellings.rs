@@ -50,7 +50,7 @@ impl AsRead {
             let encoded = V::decode(ty, Some(stored)).ok()?.encode(ty, &mut bytes).ok()?;
             (encoded == Encoded::Value).then_some(bytes)
         };
-        Self(ty.holds(&|ty| matches!(ty, CqlType::Udt(_))).then_some(reencode))
+        Self(ty.holds_udt().then_some(reencode))
     }
 
     /// Whether the server's comparisons can differ from a reader's.

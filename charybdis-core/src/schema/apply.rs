@@ -15,11 +15,13 @@ use super::lease::{self, Lease};
 use super::plan::{Change, ChangeKind, NoteKind, Plan};
 use super::stored::Stored;
 use super::wanted::Wanted;
-use super::{SchemaMode, Settings, agreement, inspect};
+use super::{SchemaMode, Settings, agreement, builds, inspect};
 use crate::cql::ddl::Ddl;
 use crate::cql::{Effect, ServerInfo};
 use crate::error::{Error, ErrorKind, Result};
-use crate::exec::{Call, Executor, Options, Route, backoff, readiness};
+use crate::exec::readiness::Build;
+use crate::exec::{Call, Executor, Options, Route, backoff};
+use crate::model::TableSpec;
 
 /// Reading the schema is given this long even where calls have a tighter deadline.
 const SHORTEST_READ_TIMEOUT: Duration = Duration::from_secs(10);
@@ -38,12 +40,13 @@ pub(crate) struct Migrator<'a> {
 struct Survey {
     plan: Plan,
     lease_comment: Option<String>,
+    builds: Vec<(Build, TableSpec)>,
 }
 
 /// How one try at a plan ended, short of an error.
 enum Turn {
     Ran,
-    /// Another process had the lease.
+    /// Another process had the lease, or a notice up.
     Waited,
 }
 
@@ -65,8 +68,7 @@ impl<'a> Migrator<'a> {
     pub(crate) async fn migrate(self, schema: &Schema) -> Result<Plan> {
         let wanted = Wanted::new(schema)?;
         let mut survey = self.actionable_survey(&wanted).await?;
-        let first_changes = survey.plan.changes.clone();
-        let (mut applied, mut patience) = (Vec::new(), Patience::new(self));
+        let (had_changes, mut applied, mut patience) = (!survey.plan.is_empty(), Vec::new(), Patience::new(self));
         while !survey.plan.is_empty() {
             let turn = Box::pin(self.take_turn(&wanted, &survey, patience.failures > 0, &mut applied)).await;
             let next = self.actionable_survey(&wanted).await?;
@@ -78,7 +80,10 @@ impl<'a> Migrator<'a> {
             survey = next;
         }
         self.settle(&survey).await;
-        self.await_builds(&first_changes).await;
+        if had_changes {
+            self.executor.forget_schema();
+        }
+        self.await_builds(&survey.builds).await;
         for note in survey.plan.notes.iter().filter(|note| !matches!(note.kind, NoteKind::Kept | NoteKind::AlreadyGone))
         {
             tracing::warn!(object = note.object, "{}", note.detail);
@@ -86,11 +91,15 @@ impl<'a> Migrator<'a> {
         Ok(Plan { applied: !applied.is_empty(), changes: applied, ..survey.plan })
     }
 
-    fn within(self, timeout: Duration) -> Call<'a> {
+    pub(super) fn within(self, timeout: Duration) -> Call<'a> {
         self.executor.call(&Options { timeout: Some(timeout), ..Options::system() })
     }
 
-    fn reading(self) -> Call<'a> {
+    pub(super) fn ddl(self) -> Ddl<'a> {
+        Ddl { server: &self.executor.server, keyspace: self.keyspace }
+    }
+
+    pub(super) fn reading(self) -> Call<'a> {
         self.within(self.executor.defaults.timeout.max(SHORTEST_READ_TIMEOUT))
     }
 
@@ -101,7 +110,8 @@ impl<'a> Migrator<'a> {
     async fn survey(self, wanted: &Wanted<'_>) -> Result<Survey> {
         let mut stored = self.read().await?;
         let context = Context { server: &self.executor.server, keyspace: self.keyspace, settings: self.settings };
-        Ok(Survey { lease_comment: stored.lease_comment.take(), plan: diff(context, wanted, stored) })
+        let builds = builds::declared(context.server, wanted, &stored);
+        Ok(Survey { lease_comment: stored.lease_comment.take(), builds, plan: diff(context, wanted, stored) })
     }
 
     /// A survey whose plan is empty or may be applied.
@@ -167,8 +177,7 @@ impl<'a> Migrator<'a> {
     async fn create_keyspace(self, mut change: Change) -> Result<Change> {
         match (self.run(&change).await, &self.settings.replication, self.settings.tablets) {
             (Err(error), Some(replication), None) if ServerInfo::says_tablets_are_enforced(error.message()) => {
-                let ddl = Ddl { server: &self.executor.server, keyspace: self.keyspace };
-                change.cql = ddl.create_keyspace(replication, None);
+                change.cql = self.ddl().create_keyspace(replication, None);
                 self.run(&change).await
             }
             (outcome, ..) => outcome,
@@ -181,7 +190,13 @@ impl<'a> Migrator<'a> {
             if let Some(lease) = lease {
                 lease.renew(step).await?;
             }
-            holding(lease, step, self.run(change)).await?;
+            if !change.needs_notice() || !self.executor.server.needs_catalog() {
+                holding(lease, step, self.run(change)).await?;
+            } else if self.await_notices().await? {
+                return Ok(Turn::Waited);
+            } else {
+                Box::pin(self.with_notice(self.run(change))).await?;
+            }
             applied.push(change.clone());
         }
         Ok(Turn::Ran)
@@ -196,7 +211,7 @@ impl<'a> Migrator<'a> {
     }
 
     /// Sends DDL to the node that every process picks, which puts in order whatever no lease covers.
-    async fn send(self, ddl: &str) -> Result<()> {
+    pub(super) async fn send(self, ddl: &str) -> Result<()> {
         let cluster = self.executor.session.get_cluster_state();
         let first = cluster.get_nodes_info().iter().filter(|node| node.is_connected()).min_by_key(|node| node.host_id);
         let route = first.map_or(Route::Usual, |node| Route::To((Arc::clone(node), None)));
@@ -216,25 +231,6 @@ impl<'a> Migrator<'a> {
         };
         if let Err(error) = outcome.await {
             tracing::debug!(%error, "going on without knowing that every node has the schema");
-        }
-    }
-
-    /// Gives new indexes and views a moment, which is enough on a small table.
-    async fn await_builds(self, changes: &[Change]) {
-        let call = self.within(self.settings.build_wait);
-        for (change, name) in changes.iter().filter_map(|change| Some((change, change.builds.as_ref()?))) {
-            let mut pauses = super::polling();
-            loop {
-                let built = match change.kind {
-                    ChangeKind::CreateView => readiness::require_view(&call, self.keyspace, name).await,
-                    _ => readiness::require_named_index(&call, self.keyspace, name).await,
-                };
-                let Err(error) = built else { break };
-                if error.kind() != ErrorKind::IndexBuilding || !call.pause(&mut pauses).await {
-                    tracing::warn!(object = change.object, %error, "going on before `{name}` is known to be built");
-                    break;
-                }
-            }
         }
     }
 }
@@ -275,7 +271,7 @@ impl<'a> Patience<'a> {
             }
             Ok(Turn::Waited) => {
                 let message = format!(
-                    "another process has held the schema lease for {:?}; try again, or raise `schema_timeout`",
+                    "another process has held the schema lease, or kept changing the schema, for {:?}; try again, or raise `schema_timeout`",
                     self.timeout
                 );
                 return Err(Error::new(ErrorKind::Timeout, message));
@@ -288,6 +284,7 @@ impl<'a> Patience<'a> {
         };
         self.failures += 1;
         let (tries, kind) = match error.kind() {
+            _ if ServerInfo::says_retry_later(error.message()) => (usize::MAX, ErrorKind::Schema),
             ErrorKind::Unauthorized => (1, ErrorKind::Unauthorized),
             ErrorKind::InvalidRequest | ErrorKind::Schema => (4, ErrorKind::Schema),
             // Each of these has already been tried for a while.

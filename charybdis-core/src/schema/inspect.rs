@@ -1,18 +1,20 @@
 //! Reads a keyspace from `system_schema`, in the same few queries however many tables it has.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use futures::try_join;
-use scylla::deserialize::row::DeserializeRow;
 
 use super::lease;
-use super::stored::{DroppedColumn, Stored, StoredColumn, StoredKeyspace, StoredTable, StoredType, StoredView};
+use super::stored::{
+    Datacenter, DroppedColumn, Stored, StoredColumn, StoredKeyspace, StoredTable, StoredType, StoredView,
+};
 use crate::cql::ddl::OptionValue;
 use crate::cql::stored_index::{IndexRow, StoredIndex};
 use crate::cql::{Effect, ServerInfo};
 use crate::error::Result;
 use crate::exec::Call;
-use crate::model::name::Literal;
+use crate::exec::catalog::NOTICE_PREFIX;
+use crate::exec::readiness::BuildRecord;
 use crate::model::{ColumnKind, CqlType, Order};
 
 type TextMap = Option<BTreeMap<String, String>>;
@@ -37,6 +39,7 @@ pub(super) type DroppedRow = (String, String, String, Option<String>);
 #[derive(Default)]
 pub(super) struct SystemRows {
     pub replication: BTreeMap<String, String>,
+    pub rack_lists: BTreeMap<String, String>,
     pub initial_tablets: Option<i32>,
     pub tables: Vec<TableRow>,
     pub views: Vec<ViewRow>,
@@ -46,13 +49,9 @@ pub(super) struct SystemRows {
     pub dropped: Vec<DroppedRow>,
 }
 
-async fn rows<R: for<'a> DeserializeRow<'a, 'a>>(call: &Call<'_>, select: &str, keyspace: &str) -> Result<Vec<R>> {
-    call.unprepared(&format!("{select} WHERE keyspace_name = {}", Literal(keyspace)), Effect::Read).await?.typed()
-}
-
 /// The keyspace's replication; `None` if it is missing.
 pub(super) async fn replication(call: &Call<'_>, keyspace: &str) -> Result<TextMap> {
-    let mut found = rows::<(TextMap,)>(call, "SELECT replication FROM system_schema.keyspaces", keyspace).await?;
+    let mut found = call.schema_rows::<(TextMap,)>("SELECT replication FROM system_schema.keyspaces", keyspace).await?;
     Ok(found.pop().map(|(replication,)| replication.unwrap_or_default()))
 }
 
@@ -61,37 +60,60 @@ pub(super) async fn read(call: &Call<'_>, keyspace: &str) -> Result<Stored> {
     let tables = format!("SELECT table_name, flags, {OPTIONS} FROM system_schema.tables");
     let views = format!("SELECT view_name, base_table_name, include_all_columns, {OPTIONS} FROM system_schema.views");
     let columns = "SELECT table_name, column_name, kind, position, clustering_order, type FROM system_schema.columns";
-    let (replication, initial_tablets, tables, views, columns, types, indexes, dropped) = try_join!(
+    let (replication, rack_lists, initial_tablets, tables, views, columns, types, indexes, dropped) = try_join!(
         replication(call, keyspace),
+        rack_lists(call, keyspace),
         initial_tablets(call, keyspace),
-        rows(call, &tables, keyspace),
-        rows(call, &views, keyspace),
-        rows(call, columns, keyspace),
-        rows(call, "SELECT type_name, field_names, field_types FROM system_schema.types", keyspace),
-        rows(call, StoredIndex::SELECT, keyspace),
+        call.schema_rows(&tables, keyspace),
+        call.schema_rows(&views, keyspace),
+        call.schema_rows(columns, keyspace),
+        call.schema_rows("SELECT type_name, field_names, field_types FROM system_schema.types", keyspace),
+        call.schema_rows(StoredIndex::SELECT, keyspace),
         dropped_columns(call, keyspace),
     )?;
     let Some(replication) = replication else {
         let all = call.unprepared("SELECT keyspace_name FROM system_schema.keyspaces", Effect::Read).await?;
         let mut names = all.typed::<(String,)>()?.into_iter().map(|(name,)| name);
         let namesake = names.find(|name| name != keyspace && name.eq_ignore_ascii_case(keyspace));
-        return Ok(Stored { namesake, ..Stored::default() });
+        return Ok(Stored { namesake, datacenters: datacenters(call), ..Stored::default() });
     };
-    Ok(SystemRows { replication, initial_tablets, tables, views, columns, types, indexes, dropped }.into_stored(server))
+    let rows = SystemRows { replication, rack_lists, initial_tablets, tables, views, columns, types, indexes, dropped };
+    Ok(Stored { datacenters: datacenters(call), ..rows.into_stored(server) })
+}
+
+fn datacenters(call: &Call<'_>) -> BTreeMap<String, Datacenter> {
+    let cluster = call.executor.session.get_cluster_state();
+    let ring = cluster.replica_locator();
+    let describe = |name: &String| {
+        let nodes = ring.unique_nodes_in_datacenter_ring(name).unwrap_or_default();
+        let racks = BTreeSet::from_iter(nodes.iter().map(|node| &node.rack)).len();
+        (name.clone(), Datacenter { nodes: nodes.len(), racks })
+    };
+    ring.datacenter_names().iter().map(describe).collect()
+}
+
+async fn rack_lists(call: &Call<'_>, keyspace: &str) -> Result<BTreeMap<String, String>> {
+    if !call.executor.server.has_rack_lists() {
+        return Ok(BTreeMap::new());
+    }
+    let mut found =
+        call.schema_rows::<(TextMap,)>("SELECT replication_v2 FROM system_schema.keyspaces", keyspace).await?;
+    Ok(found.pop().and_then(|(lists,)| lists).unwrap_or_default())
 }
 
 async fn initial_tablets(call: &Call<'_>, keyspace: &str) -> Result<Option<i32>> {
     let Some(select) = call.executor.server.tablets_query() else { return Ok(None) };
-    Ok(rows::<(Option<i32>,)>(call, select, keyspace).await?.pop().and_then(|(tablets,)| tablets))
+    Ok(call.schema_rows::<(Option<i32>,)>(select, keyspace).await?.pop().and_then(|(tablets,)| tablets))
 }
 
 async fn dropped_columns(call: &Call<'_>, keyspace: &str) -> Result<Vec<DroppedRow>> {
     if call.executor.server.records_dropped_kind() {
-        return rows(call, "SELECT table_name, column_name, type, kind FROM system_schema.dropped_columns", keyspace)
+        return call
+            .schema_rows("SELECT table_name, column_name, type, kind FROM system_schema.dropped_columns", keyspace)
             .await;
     }
     let dropped =
-        rows(call, "SELECT table_name, column_name, type FROM system_schema.dropped_columns", keyspace).await?;
+        call.schema_rows("SELECT table_name, column_name, type FROM system_schema.dropped_columns", keyspace).await?;
     Ok(dropped.into_iter().map(|(table, column, ty)| (table, column, ty, None)).collect())
 }
 
@@ -104,6 +126,7 @@ impl SystemRows {
             tables.insert(name, StoredTable { options, has_counters, ..StoredTable::default() });
         }
         for (name, base, all, comment, ttl, grace, compaction, compression, caching, extensions) in self.views {
+            let comment = comment.map(|comment| BuildRecord::without_mark(&comment).to_owned());
             let options = options(comment, [ttl, grace], [compaction, compression, caching], extensions);
             let view = Some(StoredView { base, selects_all: all.unwrap_or_default() });
             tables.insert(name, StoredTable { options, view, ..StoredTable::default() });
@@ -124,18 +147,28 @@ impl SystemRows {
         // The queries are not one snapshot: a table without columns is being created or dropped.
         tables.retain(|_, table| !table.columns.is_empty());
 
-        let indexes: Vec<_> = self.indexes.into_iter().map(|row| StoredIndex::new(server, row)).collect();
+        let is_set = |table: &str, column: &str| {
+            let column = tables.get(table).and_then(|table| table.column(column));
+            column.is_some_and(|column| matches!(column.ty.parsed, Some(CqlType::Set(_))))
+        };
+        let indexes: Vec<_> =
+            self.indexes.into_iter().map(|row| StoredIndex::new(server, row).given_sets(is_set)).collect();
         let index_views = indexes.iter().filter_map(|index| server.index_view(&index.name));
         let hidden = index_views
             .filter(|name| tables.get(name).is_some_and(|table| table.view.is_some()))
             .chain(tables.keys().filter(|name| server.is_internal_table(name)).cloned())
             .collect();
+        self.types.retain(|(name, ..)| !name.starts_with(NOTICE_PREFIX));
         let types = self.types.into_iter().map(|(name, names, types)| {
             let fields = names.into_iter().flatten().zip(types.into_iter().flatten());
             (name, fields.map(|(name, ty)| column(name, ColumnKind::Regular, ty)).collect())
         });
         let mut stored = Stored {
-            keyspace: Some(StoredKeyspace { replication: self.replication, tablets: self.initial_tablets.is_some() }),
+            keyspace: Some(StoredKeyspace {
+                replication: self.replication,
+                rack_lists: self.rack_lists,
+                tablets: self.initial_tablets.is_some(),
+            }),
             lease_comment: tables.remove(lease::TABLE).map(|table| table.comment().to_owned()),
             types: types.collect(),
             tables,

@@ -6,12 +6,14 @@
 
 mod agreement;
 mod apply;
+mod builds;
 mod declared;
 mod diff;
 mod inspect;
 #[cfg(feature = "cli")]
 mod introspect;
 mod lease;
+mod notice;
 mod plan;
 mod report;
 mod snapshot;

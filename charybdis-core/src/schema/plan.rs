@@ -42,9 +42,6 @@ pub struct Change {
     pub cql: String,
     /// What to know before it runs.
     pub hazards: Vec<Hazard>,
-    /// The index or view that the server builds after it.
-    #[serde(skip)]
-    pub(super) builds: Option<String>,
 }
 
 /// What a [`Change`] does.
@@ -233,6 +230,11 @@ impl Plan {
 }
 
 impl Change {
+    /// Whether a running service can go wrong on ScyllaDB unless it knows of the change beforehand.
+    pub(super) fn needs_notice(&self) -> bool {
+        self.kind == ChangeKind::AddField || self.hazards.iter().any(|hazard| hazard.kind == HazardKind::IndexBuild)
+    }
+
     pub(super) fn hazard(&mut self, kind: HazardKind, detail: impl Into<String>) -> &mut Self {
         self.hazards.push(Hazard { kind, detail: detail.into() });
         self

@@ -14,6 +14,8 @@ pub(super) struct Stored {
     pub keyspace: Option<StoredKeyspace>,
     /// A keyspace whose name differs from the missing one's only in letter case.
     pub namesake: Option<String>,
+    /// The cluster's datacenters, by name.
+    pub datacenters: BTreeMap<String, Datacenter>,
     /// Tables and views.
     pub tables: BTreeMap<String, StoredTable>,
     pub types: BTreeMap<String, Vec<StoredColumn>>,
@@ -29,7 +31,22 @@ pub(super) struct Stored {
 #[derive(Debug, Clone, Default)]
 pub(super) struct StoredKeyspace {
     pub replication: BTreeMap<String, String>,
+    /// ScyllaDB's other form of the replication, in which `dc:0` names the first rack of `dc`.
+    pub rack_lists: BTreeMap<String, String>,
     pub tablets: bool,
+}
+
+impl StoredKeyspace {
+    pub(super) fn lists_racks_in(&self, datacenter: &str) -> bool {
+        self.rack_lists.contains_key(&format!("{datacenter}:0"))
+    }
+}
+
+/// What of a datacenter holds data.
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Datacenter {
+    pub nodes: usize,
+    pub racks: usize,
 }
 
 #[derive(Debug, Clone, Default)]

@@ -8,7 +8,7 @@ use super::{Role, Source, Table, constant_name};
 use crate::attr::{Errors, quoted_list};
 use crate::field::Field;
 
-const MAX_NAME_LENGTH: usize = 48;
+const MAX_NAME_LENGTH: usize = 192;
 const MAX_TTL_SECONDS: u32 = 630_720_000;
 /// The longest tuple that has the standard traits.
 const MAX_KEY_COLUMNS: usize = 12;

@@ -7,5 +7,5 @@ mod reply;
 mod request;
 
 pub use proxy::{Answer, Middle, Proxy, Upstream};
-pub use reply::{Cell, ErrorCode, Reply, ResultColumn, Rows, text_map, text_map_cell};
+pub use reply::{Cell, ErrorCode, Reply, ResultColumn, Rows};
 pub use request::{Kind, Request, Statement, Value};

@@ -1,7 +1,5 @@
 //! Replies: reading the server's, and forging others.
 
-use std::collections::BTreeMap;
-
 use bytes::{Buf, BufMut, Bytes};
 
 use super::frame::{ERROR, Put, RESULT, SUPPORTED, Take};
@@ -131,9 +129,9 @@ impl ResultColumn {
         Self { name: name.to_owned(), ty: Bytes::from_static(&[0, 0x0d]) }
     }
 
-    /// A column of type `int`.
-    pub fn int(name: &str) -> Self {
-        Self { name: name.to_owned(), ty: Bytes::from_static(&[0, 0x09]) }
+    /// A column of type `boolean`.
+    pub fn boolean(name: &str) -> Self {
+        Self { name: name.to_owned(), ty: Bytes::from_static(&[0, 0x04]) }
     }
 }
 
@@ -216,20 +214,4 @@ fn skip_type(body: &mut Bytes) {
         }
         _ => {}
     }
-}
-
-/// The entries of a `map<text, text>`.
-pub fn text_map(cell: &Cell) -> BTreeMap<String, String> {
-    let Some(mut map) = cell.clone() else { return BTreeMap::new() };
-    (0..map.get_i32()).map(|_| (map.long_string(), map.long_string())).collect()
-}
-
-/// A map from text to text or to blobs.
-pub fn text_map_cell(entries: &BTreeMap<String, impl AsRef<[u8]>>) -> Cell {
-    let mut map = (entries.len() as i32).to_be_bytes().to_vec();
-    for (key, value) in entries {
-        map.put_sized(Some(key.as_bytes()));
-        map.put_sized(Some(value.as_ref()));
-    }
-    Some(map.into())
 }

@@ -153,7 +153,7 @@ impl Run {
         }
         if !is_data && self.values.is_empty() {
             let outcome = call.unprepared(text, *effect).await;
-            self.database.executor.raw_statements.clear();
+            self.database.executor.forget_schema();
             return outcome.map(drop).map_err(|error| match has_password {
                 true => error.with_message("the statement failed; the error's source has the reason"),
                 false => error,
@@ -175,7 +175,7 @@ impl Run {
             return Err(Error::invalid("only a read gives rows; await the statement itself to run a write"));
         }
         let (statement, values) = self.bind(call).await?;
-        let size = size(self.database.server()).below_any_limit();
+        let size = size(self.database.server()).for_any_statement(self.database.server());
         Ok(Read { statement, values, size, state: Some(PagingState::start()) })
     }
 
@@ -187,15 +187,17 @@ impl Run {
     async fn collect<R: FromRow>(&self, most: usize) -> Result<Vec<R>> {
         let (call, mut all) = (self.call(), Vec::new());
         let mut read = self.start_read(&call, PageSize::collected).await?;
-        // After an empty page, asking for one row at a time would crawl over the rows that a filter drops.
         let mut size = self.room_for(most);
         while all.len() < most
             && let Some(page) = read.next(&call, size).await?
         {
+            // One row at a time would crawl over the rows that a filter drops, and a read's pages must not grow.
+            if size < usize::MAX && page.len() == 0 && read.state.is_some() {
+                (read.state, size) = (Some(PagingState::start()), usize::MAX);
+            }
             for row in rows::decode(&page)?.into_iter().take(most - all.len()) {
                 all.push(row?);
             }
-            size = usize::MAX;
         }
         Ok(all)
     }

@@ -30,7 +30,7 @@ macro_rules! tuples {
             fn decode(ty: &CqlType, bytes: Option<&[u8]>) -> Result<Self, ValueError> {
                 let types = field_types::<{ [$($i),+].len() }>(ty)?;
                 let mut reader = Reader(required(bytes)?);
-                Ok(($($v::decode(&types[$i], reader.field()?)?,)+))
+                Ok(($($v::decode(&types[$i], types[$i].present(reader.field()?))?,)+))
             }
         }
 

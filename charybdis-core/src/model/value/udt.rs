@@ -93,7 +93,7 @@ pub fn split_udt<'a, const N: usize>(
     let mut reader = Reader(required(bytes)?);
     let (mut parts, mut found) = ([StoredField { name: "", ty, bytes: None }; N], 0);
     for (place, stored) in stored_fields(ty)?.iter().enumerate() {
-        let bytes = reader.field()?;
+        let bytes = stored.ty.present(reader.field()?);
         if let Some(part) = position(fields, place, stored).and_then(|index| parts.get_mut(index)) {
             *part = StoredField { name: &stored.name, ty: &stored.ty, bytes };
             found += 1;

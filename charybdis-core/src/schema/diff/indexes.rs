@@ -21,6 +21,9 @@ impl Planner<'_> {
                 continue;
             }
             let name = index.name_on(&table.name);
+            if self.is_too_long(object, &name, server.longest_name()) {
+                continue;
+            }
             if let Some(holder) = self.holder_of(&name, &table.name, stored) {
                 let problem = format!("the index on `{}` would be named `{name}`, which {holder}", index.column);
                 self.block(object, BlockerKind::NameTaken, problem, "name it with `#[cql(index(name = \"..\"))]`");
@@ -28,7 +31,6 @@ impl Planner<'_> {
             }
             let summary = format!("add index {name} on {}", index.column);
             let change = self.change(object, ChangeKind::CreateIndex, summary, self.ddl.create_index(table, index));
-            change.builds = Some(name.clone());
             if stored.tables.contains_key(&table.name) {
                 change.hazard(HazardKind::IndexBuild, BUILD_HAZARD);
             }

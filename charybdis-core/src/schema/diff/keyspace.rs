@@ -8,7 +8,7 @@ use crate::cql::dialect::{Capability, short_class};
 use crate::cql::join;
 use crate::model::{Replication, TableSpec};
 use crate::schema::plan::{BlockerKind, ChangeKind, NoteKind};
-use crate::schema::stored::{Stored, StoredKeyspace};
+use crate::schema::stored::{Datacenter, Stored, StoredKeyspace};
 
 const WITHOUT_TABLETS: &str = "upgrade ScyllaDB, or use a keyspace created with `tablets = {'enabled': false}`";
 
@@ -32,7 +32,9 @@ impl Planner<'_> {
 
     fn new_keyspace(&mut self, namesake: Option<&str>) {
         let name = self.ddl.keyspace;
-
+        if self.is_too_long(name, name, self.server.longest_keyspace_name()) {
+            return;
+        }
         let remedy = match (namesake, &self.settings.replication) {
             (Some(_), _) => "use that name, or create the keyspace by hand",
             (None, None) => "add `.replication(..)`, or `--replication` in a command, to create it",
@@ -98,6 +100,36 @@ impl Planner<'_> {
             let problem = format!("the keyspace uses tablets, on which ScyllaDB before {version} has no {what}");
             self.block(&self.object(&table.name), BlockerKind::Unsupported, problem, WITHOUT_TABLETS);
         }
+        let needs_view = (is_new && table.base.is_some()) || table.indexes.iter().any(lacks);
+        for (name, datacenter) in &stored.datacenters {
+            let (Datacenter { nodes, racks }, copies) = (*datacenter, self.copies_in(name, stored));
+            let (problem, remedy) = if is_new && copies > nodes {
+                (format!("more than its {nodes} nodes"), "lower the factor")
+            } else if needs_view && copies > 1 && copies != racks {
+                (
+                    format!("and an index or a view then needs 1 or its number of racks, {racks}"),
+                    "match the factor to the racks",
+                )
+            } else {
+                continue;
+            };
+            let problem =
+                format!("the keyspace uses tablets with a replication factor of {copies} in `{name}`, {problem}");
+            let remedy = format!("{remedy}, or use a keyspace without tablets");
+            self.block(&self.object(&table.name), BlockerKind::Unsupported, problem, remedy);
+        }
+    }
+
+    /// The replication factor in a datacenter; 0 where the keyspace lists racks, which always fit.
+    fn copies_in(&self, datacenter: &str, stored: &Stored) -> usize {
+        let copies = match (&stored.keyspace, &self.settings.replication) {
+            (Some(keyspace), _) if keyspace.lists_racks_in(datacenter) => None,
+            (Some(keyspace), _) => keyspace.replication.get(datacenter).and_then(|copies| copies.parse().ok()),
+            (None, Some(Replication::Factor(copies))) => Some(*copies),
+            (None, Some(Replication::Datacenters(each))) => each.get(datacenter).copied(),
+            (None, None) => None,
+        };
+        copies.unwrap_or_default() as usize
     }
 }
 

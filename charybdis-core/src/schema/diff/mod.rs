@@ -67,13 +67,22 @@ impl Planner<'_> {
     fn change(&mut self, object: &str, kind: ChangeKind, summary: String, cql: String) -> &mut Change {
         let (changes, object) = (&mut self.plan.changes, object.to_owned());
         let place = changes.len();
-        changes.push(Change { object, kind, summary, cql, hazards: Vec::new(), builds: None });
+        changes.push(Change { object, kind, summary, cql, hazards: Vec::new() });
         &mut changes[place]
     }
 
     fn block(&mut self, object: &str, kind: BlockerKind, problem: impl Into<String>, remedy: impl Into<String>) {
         let (object, problem, remedy) = (object.to_owned(), problem.into(), remedy.into());
         self.plan.blockers.push(Blocker { object, kind, problem, remedy });
+    }
+
+    /// Blocks the plan, and says so, if a name is longer than the server takes.
+    fn is_too_long(&mut self, object: &str, name: &str, longest: usize) -> bool {
+        if name.len() > longest {
+            let problem = format!("the name `{name}` is over this server's limit of {longest} characters");
+            self.block(object, BlockerKind::Unsupported, problem, "choose a shorter one");
+        }
+        name.len() > longest
     }
 
     fn note(&mut self, object: &str, kind: NoteKind, detail: impl Into<String>) {

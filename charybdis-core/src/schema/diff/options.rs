@@ -21,6 +21,7 @@ impl Planner<'_> {
     }
 
     pub(super) fn options(&mut self, object: &str, table: &TableSpec, existing: &StoredTable) {
+        let (mut changed, mut summaries) = (Vec::new(), Vec::new());
         for (name, declared) in declared_options(&table.options) {
             let Some(declared) = self.server.spell_option(name, declared) else { continue };
             let stored = existing.options.get(name);
@@ -29,12 +30,18 @@ impl Planner<'_> {
             }
             let stored = stored.map_or("not set".to_owned(), OptionValue::to_string);
             if self.wanted.option_changes.contains(&(table.name.clone(), name.to_owned())) {
-                let summary = format!("change {name} from {stored} to {declared}");
-                self.change(object, ChangeKind::AlterOption, summary, self.ddl.set_option(table, name, &declared));
+                summaries.push(format!("{name} from {stored} to {declared}"));
+                changed.push((name, declared));
             } else {
                 let remedy = format!("`alter_option({:?}, {name:?})` changes it", table.name);
                 self.note(object, NoteKind::Drift, format!("{name} is {stored}, declared as {declared}; {remedy}"));
             }
+        }
+        // One statement, since the server checks some options against each other, such as a TTL and a time window.
+        if !changed.is_empty() {
+            let kind = if table.base.is_some() { "MATERIALIZED VIEW" } else { "TABLE" };
+            let cql = self.ddl.set_options(kind, &table.name, &changed);
+            self.change(object, ChangeKind::AlterOption, format!("change {}", summaries.join(", and ")), cql);
         }
         self.expiry(object, table, existing);
     }

@@ -55,6 +55,9 @@ impl Planner<'_> {
             let problem = "the server uses this name for a table of its own";
             return self.block(object, BlockerKind::NameTaken, problem, "choose another name");
         }
+        if self.is_too_long(object, name, self.server.longest_name()) {
+            return;
+        }
         let former = self.former_table(&spec, stored);
         let change = match (&wanted.lookup, &wanted.spec.base) {
             (Some(lookup), _) => {
@@ -67,7 +70,6 @@ impl Planner<'_> {
             (None, Some(base)) => {
                 let summary = format!("create view {name} of {}", base.name);
                 let change = self.change(object, ChangeKind::CreateView, summary, self.ddl.create(&spec));
-                change.builds = Some(name.clone());
                 if stored.tables.contains_key(&base.name) {
                     change.hazard(HazardKind::IndexBuild, BUILD_HAZARD)
                 } else {

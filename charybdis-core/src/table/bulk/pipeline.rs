@@ -179,7 +179,6 @@ impl<'a> Run<'a> {
 
     fn finish(mut self) -> (Progress, Unwritten) {
         if let Some(kind) = self.stopped_by {
-            let kind = if kind == ErrorKind::OutcomeUnknown { ErrorKind::Unavailable } else { kind };
             let not_sent = Arc::new(not_sent(kind));
             self.unwritten.rows.extend(self.window.into_unsent().map(|place| (place, Arc::clone(&not_sent))));
             self.unwritten.unread_from = (!self.input_ended).then_some(self.taken);
@@ -190,5 +189,6 @@ impl<'a> Run<'a> {
 }
 
 pub(super) fn not_sent(kind: ErrorKind) -> Error {
+    let kind = if kind == ErrorKind::OutcomeUnknown { ErrorKind::Unavailable } else { kind };
     Error::new(kind, "not sent, since the bulk write gave up after another row's failure")
 }

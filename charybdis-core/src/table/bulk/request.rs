@@ -7,6 +7,7 @@ use scylla::routing::Shard;
 use scylla::statement::batch::BatchType;
 use uuid::Uuid;
 
+use super::pipeline::not_sent;
 use crate::error::{Error, ErrorKind};
 use crate::exec::Options;
 use crate::model::cells::Cells;
@@ -84,23 +85,40 @@ impl Request<'_> {
                 }
             }
         }
-        // A refused request is halved until the rows at fault stand alone. First halves go first, to keep the order.
-        let mut parts = Vec::from_iter(Some(0..self.writes.len()).filter(|all| !all.is_empty()));
+        let Some(table) = self.writes.first().map(|write| write.table) else { return sent };
+        let (mut most_rows, mut fatal) = (self.writes.len(), None);
+        if most_rows > sent.tokens.len() {
+            match table.rows_per_request(&table.executor.call(&options)).await {
+                Ok(rows) => most_rows = most_rows.div_ceil(most_rows.div_ceil(rows)),
+                Err(error) => fatal = Some(Arc::new(error)),
+            }
+        }
+        // A refused part is halved until the rows at fault stand alone. First parts go first, to keep the order.
+        let starts = (0..self.writes.len()).step_by(most_rows);
+        let mut parts = Vec::from_iter(starts.rev().map(|start| start..self.writes.len().min(start + most_rows)));
         while let Some(part) = parts.pop() {
             let writes = &mut self.writes[part.clone()];
-            let outcome = match resolve_statics(writes) {
-                Ok(()) => commit(&writes[0].table.executor.call(&options), writes, BatchType::Unlogged).await,
-                refused => refused,
+            let outcome = match (&fatal, resolve_statics(writes)) {
+                (Some(error), _) => Err(Arc::clone(error)),
+                (None, Ok(())) => {
+                    commit(&table.executor.call(&options), writes, BatchType::Unlogged).await.map_err(Arc::new)
+                }
+                (None, refused) => refused.map_err(Arc::new),
             };
-            if part.len() > 1 && outcome.as_ref().is_err_and(|error| error.kind() == ErrorKind::InvalidRequest) {
-                let middle = part.start + part.len() / 2;
-                parts.extend([middle..part.end, part.start..middle]);
-                continue;
+            match outcome.as_ref().map_err(|error| error.kind()) {
+                Err(ErrorKind::InvalidRequest) if part.len() > 1 => {
+                    let middle = part.start + part.len() / 2;
+                    parts.extend([middle..part.end, part.start..middle]);
+                    continue;
+                }
+                Ok(()) | Err(ErrorKind::InvalidRequest) => {}
+                // Each later part would wait out a deadline of its own.
+                Err(kind) => drop(fatal.get_or_insert_with(|| Arc::new(not_sent(kind)))),
             }
             for write in &*writes {
-                write.hooks.after(write, outcome.as_ref().err()).await;
+                write.hooks.after(write, outcome.as_ref().err().map(Arc::as_ref)).await;
             }
-            if let Err(error) = outcome.map_err(Arc::new) {
+            if let Err(error) = outcome {
                 sent.failures.extend(self.places[part].iter().map(|place| (*place, Arc::clone(&error))));
             }
         }

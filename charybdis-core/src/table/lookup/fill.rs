@@ -53,9 +53,9 @@ impl FillLookup<'_> {
 
         let call = executor.call(&Options::default());
         if !lookup.is_filled(&call).await? {
-            let filled = OptionValue::Text(lookup.filled_comment.clone());
+            let filled = [("comment", OptionValue::Text(lookup.filled_comment.clone()))];
             let ddl = Ddl { server: &executor.server, keyspace: &base.keyspace };
-            call.unprepared(&ddl.set_option(lookup.table.spec(), "comment", &filled), Effect::Write).await?;
+            call.unprepared(&ddl.set_options("TABLE", &lookup.table.spec().name, &filled), Effect::Write).await?;
             lookup.known_filled.store(true, Ordering::Relaxed);
         }
         Ok(written)

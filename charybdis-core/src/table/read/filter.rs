@@ -1,7 +1,5 @@
 //! Predicates on any column. The client checks every row against them, and the server those that it would get right.
 
-use std::ops::Bound::Included;
-
 use super::predicate::{Operand, Predicate, operand};
 use crate::error::Result;
 use crate::model::layout::Layout;
@@ -40,26 +38,30 @@ impl Filter {
     }
 
     pub(super) fn accepts(&self, layout: &Layout, stored: Option<&[u8]>) -> bool {
-        match (stored, layout.columns().get(self.column)) {
-            (Some(stored), Some(ColumnSpec { ty, .. })) => {
-                self.predicate.accepts(ty, Some(&self.as_read.apply(ty, stored)))
-            }
-            _ => self.accepts_null,
+        match layout.columns().get(self.column).and_then(|ColumnSpec { ty, .. }| Some((ty, ty.present(stored)?))) {
+            Some((ty, stored)) => self.predicate.accepts(ty, Some(&self.as_read.apply(ty, stored))),
+            None => self.accepts_null,
         }
     }
 
-    /// Has the server check the filter of a scan too, where both servers can and would agree with the client.
+    /// The predicate as a range, if both servers can check it and would agree with the client. ScyllaDB answers `=` and
+    /// `CONTAINS` from an index, even one that the struct lacks, and a range never.
+    pub(super) fn as_range(&self, layout: &Layout) -> Option<Predicate> {
+        let ty = &layout.columns().get(self.column)?.ty;
+        if CqlType::NATIVE.iter().all(|(_, native)| native != ty) || matches!(ty, CqlType::Counter | CqlType::Duration)
+        {
+            return None;
+        }
+        self.predicate.to_range()
+    }
+
+    /// Has the server check the filter of a scan too, where it can.
     pub(super) fn share_with_server(&mut self, layout: &Layout, earlier: &[Filter]) {
         let Some(column) = layout.columns().get(self.column) else { return };
-        let is_plain = CqlType::NATIVE.iter().any(|(_, ty)| *ty == column.ty)
-            && !matches!(column.ty, CqlType::Counter | CqlType::Duration);
-        // ScyllaDB answers `=` and `CONTAINS` from an index, even one that the struct lacks, and a range never.
-        if let Predicate::OneOf { values, or_null: false } = &self.predicate
-            && let [only] = &values[..]
-        {
-            self.predicate = Predicate::Between(Included(only.clone()), Included(only.clone()));
+        let is_expressible = self.as_range(layout).is_some();
+        if let Some(range) = self.predicate.to_range() {
+            self.predicate = range;
         }
-        let is_expressible = is_plain && matches!(self.predicate, Predicate::Between(..));
         // Cassandra may answer a range from an index too, and fails while that is unfinished.
         let is_indexed = layout.spec.indexes.iter().any(|index| index.column == column.name);
         let is_repeated = earlier.iter().any(|filter| filter.column == self.column && filter.sent != Sent::Never);

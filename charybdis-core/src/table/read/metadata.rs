@@ -1,5 +1,6 @@
 //! A row's remaining TTL and write time.
 
+use std::sync::PoisonError;
 use std::time::{Duration, SystemTime};
 
 use super::output::Picked;
@@ -17,7 +18,7 @@ use crate::model::{ColumnKind, CqlType, Table};
 pub struct WithMetadata<T> {
     /// The row.
     pub row: T,
-    /// When the last of its cells expires.
+    /// When the last of its cells expires, or the row does under ScyllaDB's per-row TTL.
     pub expires: Expiry,
     /// The timestamp of its newest cell; `None` if no column can tell.
     pub written_at: Option<SystemTime>,
@@ -30,7 +31,7 @@ pub enum Expiry {
     In(Duration),
     /// The row has no TTL.
     Never,
-    /// No column can tell: see [`WithMetadata`].
+    /// No column can tell (see [`WithMetadata`]), or the struct lacks the column of a per-row TTL.
     Unknown,
 }
 
@@ -41,6 +42,26 @@ pub(super) fn selection(layout: &Layout) -> Selection {
     });
     let extra = telling.flat_map(|(column, _)| [Selector::WriteTime(column), Selector::Ttl(column)]).collect();
     Selection { leading: Leading::Row, extra }
+}
+
+/// ScyllaDB takes a moment that is longer ago for a mistake, and keeps the row.
+const OLDEST_EXPIRY: Duration = Duration::from_hours(24 * 365 * 5);
+
+/// What the column of a per-row TTL says, by the client's clock. A number in it counts seconds.
+fn row_expiry(row: &Picked<'_>, column: &str) -> Expiry {
+    let Some(place) = row.layout.spec.position(column) else { return Expiry::Unknown };
+    let stored = row.cells.get(place).copied().flatten().unwrap_or_default();
+    let since_epoch = match row.layout.columns()[place].ty {
+        CqlType::Timestamp => stored.try_into().ok().map(u64::from_be_bytes).map(Duration::from_millis),
+        CqlType::BigInt => stored.try_into().ok().map(u64::from_be_bytes).map(Duration::from_secs),
+        _ => stored.try_into().ok().map(u32::from_be_bytes).map(|seconds| Duration::from_secs(seconds.into())),
+    };
+    let is_negative = stored.first().is_some_and(|byte| byte.cast_signed() < 0);
+    let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
+    match since_epoch.filter(|moment| !is_negative && now.saturating_sub(*moment) < OLDEST_EXPIRY) {
+        Some(moment) => Expiry::In(Duration::from_secs(moment.saturating_sub(now).as_secs())),
+        None => Expiry::Never,
+    }
 }
 
 pub(super) fn decode<T: Table>(row: &mut Picked<'_>) -> Result<WithMetadata<T>> {
@@ -55,6 +76,13 @@ pub(super) fn decode<T: Table>(row: &mut Picked<'_>) -> Result<WithMetadata<T>> 
             (Expiry::Never, _) | (_, None) => Expiry::Never,
             (Expiry::In(other), Some(left)) => Expiry::In(other.max(left)),
             (Expiry::Unknown, Some(left)) => Expiry::In(left),
+        };
+    }
+    if let Some(column) = &*row.layout.expiry_column.read().unwrap_or_else(PoisonError::into_inner) {
+        expires = match (row_expiry(row, column), expires) {
+            (Expiry::In(of_row), Expiry::In(of_cells)) => Expiry::In(of_row.min(of_cells)),
+            (Expiry::Never, of_cells) => of_cells,
+            (of_row, _) => of_row,
         };
     }
     let written_at = newest.and_then(|microseconds| {

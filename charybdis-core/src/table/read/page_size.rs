@@ -17,6 +17,8 @@ const SHRINKAGE: usize = 8;
 const STREAMED: (usize, usize) = (128, 1 << 20);
 /// The same for a read whose rows all stay in memory anyway.
 const COLLECTED: (usize, usize) = (1024, 4 << 20);
+/// The size of a page counts the rows that the filter drops too.
+const FEWEST_FILTERED_ROWS: usize = 500;
 /// How large a scan takes a row to be until it has seen some.
 const ASSUMED_ROW_BYTES: usize = 64 << 10;
 
@@ -27,12 +29,13 @@ pub(crate) struct PageSize {
     ceiling: usize,
     target_bytes: usize,
     rows_seen: usize,
-    growth: usize,
+    /// `None` keeps the size as it is.
+    growth: Option<usize>,
 }
 
 impl PageSize {
     fn new(rows: usize, target_bytes: usize) -> Self {
-        Self { rows, ceiling: MOST_ROWS, target_bytes, rows_seen: 0, growth: GROWTH }
+        Self { rows, ceiling: MOST_ROWS, target_bytes, rows_seen: 0, growth: Some(GROWTH) }
     }
 
     fn starting(server: &ServerInfo, (first_rows, target_bytes): (usize, usize)) -> Self {
@@ -55,10 +58,16 @@ impl PageSize {
         Self::new((target_bytes / ASSUMED_ROW_BYTES).max(2), target_bytes)
     }
 
-    /// For one statement whose `LIMIT` is not known. Cassandra starts again from the first row when a later page has
-    /// room for the whole limit, so pages grow only to the number of rows already sent, which the limit is above.
-    pub(crate) fn below_any_limit(self) -> Self {
-        Self { growth: 1, ..self }
+    /// For a statement that the server filters, and whose pages must not grow. The server bounds their bytes. The rows
+    /// that are still wanted only fall, so the size never rises from one page to the next.
+    pub(super) fn filtered(wanted: usize) -> Self {
+        Self { growth: None, ..Self::new(wanted.clamp(FEWEST_FILTERED_ROWS, MOST_ROWS), 0) }
+    }
+
+    /// For one statement that may filter, and whose `LIMIT` is not known. Cassandra starts again from the first row when
+    /// a later page has room for the whole limit, so its pages grow only to the number of rows already sent.
+    pub(crate) fn for_any_statement(self, server: &ServerInfo) -> Self {
+        Self { growth: (!server.loses_rows_if_filtered_pages_grow()).then_some(1), ..self }
     }
 
     /// How many rows the next page is asked for, if at most this many are wanted.
@@ -85,17 +94,17 @@ impl PageSize {
         };
         self.learn_from(page.len(), page.byte_len());
         // Only ScyllaDB sends such a page, and it caps pages at 1 MiB itself. Small ones would crawl over dropped rows.
-        if next.is_some() && page.len() == 0 {
+        if next.is_some() && page.len() == 0 && self.growth.is_some() {
             self.rows = MOST_ROWS;
         }
         Ok((page, next))
     }
 
     fn learn_from(&mut self, rows: usize, bytes: usize) {
-        let Some(each) = bytes.checked_div(rows) else { return };
+        let Some((each, growth)) = bytes.checked_div(rows).zip(self.growth) else { return };
         self.rows_seen = self.rows_seen.saturating_add(rows);
         let fitting = self.target_bytes / each.max(1);
-        self.rows = fitting.min(self.rows_seen.saturating_mul(self.growth).max(self.rows)).clamp(1, MOST_ROWS);
+        self.rows = fitting.min(self.rows_seen.saturating_mul(growth).max(self.rows)).clamp(1, MOST_ROWS);
     }
 }
 

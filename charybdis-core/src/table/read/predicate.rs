@@ -141,6 +141,17 @@ impl Predicate {
         }
     }
 
+    /// The same as a range, if it is one or a single value.
+    pub(super) fn to_range(&self) -> Option<Self> {
+        match self {
+            Self::OneOf { values, or_null: false } if let [only] = &values[..] => {
+                Some(Self::Between(Included(only.clone()), Included(only.clone())))
+            }
+            Self::Between(..) => Some(self.clone()),
+            _ => None,
+        }
+    }
+
     /// What passes both this list or range and lies strictly between two values.
     pub(super) fn narrowed(mut self, ty: &CqlType, above: Option<&[u8]>, below: Option<&[u8]>) -> Self {
         for (limit, side) in [(above, Ordering::Greater), (below, Ordering::Less)] {

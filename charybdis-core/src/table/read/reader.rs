@@ -58,8 +58,20 @@ struct Request {
     state: PagingState,
     /// Rows up to this token are to be dropped.
     floor: Option<i64>,
+    /// The one partition whose rows are wanted, if the statement names only its token.
+    partition: Option<Cells>,
+    /// Whether an index answers it.
+    searches: bool,
     /// How far a read of an index has come in earlier pages.
     reached: Option<Place>,
+}
+
+impl Request {
+    /// Whether the rows with this partition key come although they are not wanted.
+    fn passes_over<'a>(&self, key: impl ExactSizeIterator<Item = Option<&'a [u8]>> + Clone) -> bool {
+        self.floor.is_some_and(|floor| token_of(key.clone()) <= floor)
+            || self.partition.as_ref().is_some_and(|partition| partition.iter().zip(key).any(|(a, b)| a != b))
+    }
 }
 
 impl Steps {
@@ -135,8 +147,11 @@ impl<'a> Reader<'a> {
         // Cassandra starts again from the first row when a later page has room for the whole `LIMIT`.
         let most = if self.has_dropped && !request.shape.limited { usize::MAX } else { self.wanted };
         let (wanted, size) = (self.wanted, self.size.next(most));
-        let (page, next) = self.size.read(call, &statement, &request.values, most, &request.state).await?;
-        self.hand_out(&page, request.floor, visit)?;
+        let mut fixed = PageSize::filtered(wanted);
+        let must_not_grow = request.shape.filtering && core.executor.server.loses_rows_if_filtered_pages_grow();
+        let (sizer, most) = if must_not_grow { (&mut fixed, usize::MAX) } else { (&mut self.size, most) };
+        let (page, next) = sizer.read(call, &statement, &request.values, most, &request.state).await?;
+        self.hand_out(&page, &request, visit)?;
         match next {
             _ if self.is_at_limit() => Ok(()),
             None => self.confirm_end(request, &page),
@@ -148,7 +163,7 @@ impl<'a> Reader<'a> {
         }
     }
 
-    fn hand_out(&mut self, page: &Rows, floor: Option<i64>, visit: Visit<'_>) -> Result<()> {
+    fn hand_out(&mut self, page: &Rows, request: &Request, visit: Visit<'_>) -> Result<()> {
         let (layout, plan) = (&*self.core.layout, self.plan);
         // A partition that has only static cells, even ones that the struct lacks, comes as a row with no clustering key.
         let may_be_rowless = layout.key_len > layout.partition_len && plan.picks.selection.leading != Leading::Count;
@@ -156,7 +171,7 @@ impl<'a> Reader<'a> {
             let cell = |place: usize| cells.get(place).copied().flatten();
             let is_dropped = self.wanted == 0
                 || (may_be_rowless && cell(layout.partition_len).is_none())
-                || floor.is_some_and(|floor| token_of(cells.iter().copied().take(layout.partition_len)) <= floor)
+                || request.passes_over(cells.iter().copied().take(layout.partition_len))
                 || !plan.filters.iter().all(|(filter, place)| filter.accepts(layout, cell(*place)));
             if is_dropped {
                 return Ok(());
@@ -177,17 +192,18 @@ impl<'a> Reader<'a> {
         let (layout, mut left, mut last) = (&*self.core.layout, page.len(), None);
         page.for_each(|cells| {
             left = left.saturating_sub(1);
-            if left == 0 && cells.iter().take(layout.key_len).all(Option::is_some) {
+            let is_wanted = || !request.passes_over(cells.iter().copied().take(layout.partition_len));
+            if left == 0 && cells.iter().take(layout.key_len).all(Option::is_some) && is_wanted() {
                 last = Some(Place::of_row(layout, cells.iter().copied()));
             }
             Ok(())
         })?;
-        Ok(last.filter(|last| request.floor.is_none_or(|floor| last.token() > floor)))
+        Ok(last)
     }
 
     /// The kind of the column whose index answers this statement.
     fn searched_kind(&self, request: &Request) -> Option<ColumnKind> {
-        self.indexed_kind().filter(|kind| *kind == ColumnKind::Regular || request.shape.equal_keys == 0)
+        self.indexed_kind().filter(|_| request.searches)
     }
 
     fn continue_later(&mut self, mut request: Request, page: &Rows) -> Result<()> {
@@ -231,8 +247,23 @@ impl<'a> Reader<'a> {
         Select { selection: self.plan.picks.selection.clone(), ..Select::default() }
     }
 
+    /// Whether a statement that names a partition could be answered from another index than the read's.
+    fn could_switch_index(&self) -> bool {
+        let index = self.plan.index.and_then(|index| self.core.spec().indexes.get(index));
+        index.is_some_and(|index| !index.local) && self.core.executor.server.may_switch_index()
+    }
+
     fn start_block(&mut self, mut block: Block) -> Request {
         let mut shape = self.new_shape();
+        // No index but the global one can answer a search by token.
+        if self.could_switch_index()
+            && self.indexed_kind() == Some(ColumnKind::Regular)
+            && let Some(partition) = block.whole_partition()
+        {
+            let (token, mut values) = (token_of(partition.iter()), Cells::default());
+            restrict_tokens(&mut shape, &mut values, token.saturating_sub(1), token);
+            return Request { partition: Some(partition.clone()), ..self.complete(shape, values, None) };
+        }
         let (values, more) = block.next_statement(&self.core.layout, &mut shape);
         if more {
             self.steps.0.push(Step::Block(block));
@@ -255,10 +286,18 @@ impl<'a> Reader<'a> {
     fn complete(&self, mut shape: Select, mut values: Cells, floor: Option<i64>) -> Request {
         let in_partition = shape.equal_keys > 0;
         let on_clustering = in_partition && !shape.relations.is_empty();
+        let (avoids_index, mut searches) = (in_partition && self.could_switch_index(), false);
         for (filter, _) in &self.plan.filters {
-            if filter.sent == Sent::Always || (filter.sent == Sent::AcrossPartitions && !in_partition) {
+            if filter.sent == Sent::Never || (filter.sent == Sent::AcrossPartitions && in_partition) {
+                continue;
+            }
+            if !avoids_index {
                 filter.predicate.send(filter.column, &mut shape, &mut values);
-                shape.filtering = self.plan.index.is_none() || on_clustering;
+                searches = self.plan.index.is_some();
+                shape.filtering = !searches || on_clustering;
+            } else if let Some(range) = filter.as_range(&self.core.layout) {
+                range.send(filter.column, &mut shape, &mut values);
+                shape.filtering = true;
             }
         }
         // The server counts rows before the client drops any.
@@ -266,7 +305,7 @@ impl<'a> Reader<'a> {
             wire::limit(&mut shape, &mut values, self.wanted);
         }
         self.plan.options.finish(&self.core.executor.server, &mut shape, &mut values);
-        Request { shape, values, state: PagingState::start(), floor, reached: None }
+        Request { shape, values, state: PagingState::start(), floor, partition: None, searches, reached: None }
     }
 
     async fn find_namesakes(&mut self, call: &Call<'_>, partition: Cells, token: i64) -> Result<()> {

@@ -122,6 +122,11 @@ impl Slice {
 }
 
 impl Block {
+    /// The partition's key, if the block is all of its rows in their order.
+    pub(super) fn whole_partition(&self) -> Option<&Cells> {
+        (self.predicates.is_empty() && !self.reversed).then_some(&self.partition)
+    }
+
     /// Starts the block's next statement, and says whether more follow.
     ///
     /// The last lists go whole for as long as their product fits one statement. The list before them goes in pieces,

@@ -1,11 +1,12 @@
 //! What a table remembers between reads: its prepared statements, and which of its indexes are built.
 
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Arc, PoisonError};
 
-use crate::cql::read::Select;
+use crate::cql::read::{Select, Selector};
 use crate::error::Result;
-use crate::exec::{Call, Prepared, StatementCache, readiness};
+use crate::exec::readiness::{self, Build};
+use crate::exec::{Call, Prepared, StatementCache};
 use crate::model::TableSpec;
 use crate::table::core::TableCore;
 
@@ -30,8 +31,12 @@ impl TableCore {
     /// The prepared form of a read. Fails for a view that is still being built.
     pub(super) async fn read_statement(&self, call: &Call<'_>, shape: &Select) -> Result<Arc<Prepared>> {
         if !self.reads.complete.load(Relaxed) {
-            Box::pin(readiness::require_view(call, &self.keyspace, &self.spec().name)).await?;
+            Box::pin(readiness::require_built(call, &self.keyspace, &Build::View(self.spec().name.clone()))).await?;
             self.reads.complete.store(true, Relaxed);
+        }
+        if shape.selection.extra.iter().any(|selector| matches!(selector, Selector::Ttl(_))) {
+            let column = Box::pin(self.facts(call, |facts| facts.expiry_column.clone())).await?.flatten();
+            *self.layout.expiry_column.write().unwrap_or_else(PoisonError::into_inner) = column;
         }
         self.reads.statements.get(call, shape, &self.keyspace, self.spec()).await
     }

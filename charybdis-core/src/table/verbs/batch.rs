@@ -7,7 +7,7 @@ use scylla::statement::batch::BatchType;
 use super::{Delete, DeletePartition, Increment, Insert, Patch, Touch, Update, Upsert};
 use crate::error::{Error, Result};
 use crate::exec::{Executor, Operation, Options};
-use crate::table::write::{Write, check_collisions, commit, resolve_statics};
+use crate::table::write::{Write, check_collisions, check_view_rounds, commit, resolve_statics};
 use crate::table::{Pending, call_options};
 
 /// The protocol's limit.
@@ -46,7 +46,8 @@ batch_writes!(Insert<T>, Upsert<T>, Update<T>, Touch<T>, Patch<T, Scope>, Delete
 ///
 /// # Errors
 /// - [`InvalidRequest`](crate::ErrorKind::InvalidRequest) if two writes change the same row, since they would share a
-///   timestamp and blend; or if a write sets its own consistency or timeout.
+///   timestamp and blend; if a write sets its own consistency or timeout; or, on ScyllaDB, if it has more rows of one
+///   partition than the table's views can follow.
 /// - The rejection of the first write that is ruled out.
 /// - [`OutcomeUnknown`](crate::ErrorKind::OutcomeUnknown).
 #[must_use = "nothing is written until this is awaited"]
@@ -115,12 +116,24 @@ impl<'a> Batch<'a> {
         resolve_statics(&mut self.writes)
     }
 
+    async fn commit(&mut self) -> Result<()> {
+        let call = self.executor.call(&self.options);
+        if self.executor.server.needs_catalog() {
+            let is_conditional = self.writes.iter().any(Write::is_conditional);
+            for write in self.writes.iter_mut().filter(|write| write.needs_catalog()) {
+                write.heed_catalog(&call, is_conditional).await?;
+            }
+            check_view_rounds(&call, &self.writes).await?;
+        }
+        commit(&call, &self.writes, self.kind).await
+    }
+
     async fn run(mut self) -> Result<()> {
         self.check()?;
         for write in &self.writes {
             write.hooks.before(write).await?;
         }
-        let outcome = commit(&self.executor.call(&self.options), &self.writes, self.kind).await;
+        let outcome = self.commit().await;
         for write in &self.writes {
             write.hooks.after(write, outcome.as_ref().err()).await;
         }

@@ -16,7 +16,7 @@ impl Write<'_> {
         (&self.table.keyspace, &self.table.spec().name, self.key(self.layout().partition_len).collect())
     }
 
-    fn deletes(&self) -> bool {
+    pub(super) fn deletes(&self) -> bool {
         matches!(self.action, Action::Delete | Action::DeleteRange { .. })
     }
 
@@ -45,7 +45,7 @@ fn collision(writes: &[Write<'_>], a: usize, b: usize, what: &str) -> Error {
 }
 
 /// The places of the writes to each partition, in order.
-fn by_partition(writes: &[Write<'_>]) -> Vec<Vec<usize>> {
+pub(super) fn by_partition(writes: &[Write<'_>]) -> Vec<Vec<usize>> {
     let mut partitions = HashMap::<_, Vec<usize>, DefaultHashBuilder>::default();
     for (place, write) in writes.iter().enumerate() {
         partitions.entry(write.partition()).or_default().push(place);

@@ -12,8 +12,11 @@ use super::observe::{Basis, Stored};
 use super::plan::Plan;
 use super::rejection::is_rejection;
 use crate::cql::Effect;
+use crate::cql::write::{Part, WriteStatement};
 use crate::error::{Error, ErrorKind, Result};
-use crate::exec::{Call, Rows, Turn, backoff};
+use crate::exec::{Bound, Call, Rows, Turn, backoff};
+use crate::model::cells::Cells;
+use crate::table::core::TableCore;
 use crate::table::{Pending, lookup};
 
 /// What the server made of a request.
@@ -41,8 +44,11 @@ impl<'a> Write<'a> {
     pub(in crate::table) async fn run(&mut self) -> Result<()> {
         self.check()?;
         self.hooks.before(self).await?;
-        let outcome =
-            commit(&self.table.executor.call(&self.options), slice::from_ref(self), BatchType::Unlogged).await;
+        let call = self.table.executor.call(&self.options);
+        let mut outcome = if self.needs_catalog() { Box::pin(self.heed_catalog(&call, false)).await } else { Ok(()) };
+        if outcome.is_ok() {
+            outcome = commit(&call, slice::from_ref(self), BatchType::Unlogged).await;
+        }
         self.hooks.after(self, outcome.as_ref().err()).await;
         outcome
     }
@@ -151,13 +157,22 @@ pub(in crate::table) async fn send<'a>(
     kind: BatchType,
 ) -> Result<Outcome> {
     let (mut statements, mut pointers) = (SmallVec::with_capacity(plans.len()), Vec::new());
-    let (mut has_lists, mut appends) = (false, false);
+    let (mut has_lists, mut appends, mut unhinted) = (false, false, Vec::<(&TableCore, Part)>::new());
     for plan in plans {
         let mut plan = plan?;
         pointers.append(&mut plan.pointers);
         has_lists |= plan.table.layout.has_lists;
         appends |= plan.appends();
         plan.bind(call, &mut statements).await?;
+        for part in plan.unhinted {
+            if !unhinted.iter().any(|(table, known)| std::ptr::eq(*table, plan.table) && *known == part) {
+                unhinted.push((plan.table, part));
+            }
+        }
+    }
+    for (table, part) in unhinted {
+        let statement = table.write_statement(call, &WriteStatement::TypeCheck(part)).await?;
+        statements.push(Bound { statement, row: None, values: Cells::default() });
     }
     if !pointers.is_empty() {
         Box::pin(lookup::write_pointers(call, pointers)).await?;

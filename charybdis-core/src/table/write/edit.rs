@@ -28,6 +28,8 @@ pub(super) struct Edit {
     pub operand: Vec<u8>,
     /// For the elements of a list or set, or the keys of a map.
     as_read: AsRead,
+    /// Whether the collection has an index from which the edit, sent as it is, could drop other elements.
+    pub endangers_index: bool,
 }
 
 fn conflict(column: &ColumnSpec, what: &str) -> Error {
@@ -117,6 +119,20 @@ impl Edits {
         self.partial.iter().any(|edit| matches!(edit.op, EditOp::Append | EditOp::Prepend))
     }
 
+    pub(super) fn change_a_collection(&self) -> bool {
+        self.partial.iter().any(|edit| edit.op != EditOp::Increment)
+    }
+
+    /// Notes that a column has an index, and says whether it is edited.
+    pub(super) fn mark_indexed(&mut self, column: usize) -> bool {
+        self.partial.iter_mut().filter(|edit| edit.column == column).for_each(|edit| edit.endangers_index = true);
+        self.of(column).next().is_some()
+    }
+
+    pub(super) fn endanger_an_index(&self) -> bool {
+        self.partial.iter().any(|edit| edit.endangers_index)
+    }
+
     /// Whether any edit is to be spelt by what its column stores.
     pub(super) fn need_stored(&self, layout: &Layout) -> bool {
         self.partial.iter().any(|edit| edit.needs_stored(&layout.columns()[edit.column].ty))
@@ -152,7 +168,13 @@ impl Edits {
             return Err(conflict(&layout.columns()[column], "increment it twice"));
         }
         let operand = step.to_be_bytes().to_vec();
-        self.insert(Edit { column, op: EditOp::Increment, operand, as_read: AsRead::default() });
+        self.insert(Edit {
+            column,
+            op: EditOp::Increment,
+            operand,
+            as_read: AsRead::default(),
+            endangers_index: false,
+        });
         Ok(())
     }
 
@@ -181,7 +203,13 @@ impl Edits {
             earlier.as_ref().map_or(Ok(Vec::new()), |edit| edit.parts(&spec.ty)).map_err(|f| unencodable(spec, f))?;
         let place = if op == EditOp::Prepend { 0 } else { parts.len() };
         parts.splice(place..place, encoder.parts.iter().flatten());
-        self.insert(Edit { column, op, operand: elements::join(&ty, parts), as_read: encoder.as_read });
+        self.insert(Edit {
+            column,
+            op,
+            operand: elements::join(&ty, parts),
+            as_read: encoder.as_read,
+            endangers_index: false,
+        });
         self.check_overlap(spec, column)
     }
 

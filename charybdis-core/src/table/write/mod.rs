@@ -8,6 +8,7 @@ mod collision;
 mod commit;
 mod condition;
 mod edit;
+mod faults;
 mod lifetime;
 mod observe;
 mod plan;
@@ -23,6 +24,7 @@ pub(super) use collision::{check_collisions, resolve_statics};
 pub(super) use commit::{Outcome, commit, contention_pauses, kept_changing, send};
 pub(super) use condition::Condition;
 pub(super) use edit::Edits;
+pub(super) use faults::check_view_rounds;
 pub(super) use observe::Basis;
 
 use super::core::TableCore;
@@ -236,6 +238,11 @@ impl<'a> Write<'a> {
     /// Whether the write changes a column outside the key in any way.
     fn changes(&self, column: usize) -> bool {
         self.assigned(column).is_some() || self.edits.of(column).next().is_some()
+    }
+
+    /// Whether the write's edits of a column are made here, on the value that was read, and sent as a whole value.
+    fn rewrites(&self, column: usize) -> bool {
+        self.is_conditional() && self.edits.of(column).any(|edit| edit.endangers_index)
     }
 
     /// Refuses what cannot work, before any hook runs or anything is sent.

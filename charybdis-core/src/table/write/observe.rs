@@ -67,7 +67,9 @@ impl Write<'_> {
         if !self.conditions.iter().all(|condition| condition.can_be_sent(self.layout())) {
             return Need::RowSerially;
         }
-        let edit_reads = self.edits.need_stored(self.layout()) && !matches!(self.action, Action::Patch { blind: true });
+        let edit_reads = (self.edits.need_stored(self.layout())
+            && !matches!(self.action, Action::Patch { blind: true }))
+            || (self.edits.endanger_an_index() && self.is_conditional());
         if !self.needs_row() || matches!(self.action, Action::Delete) {
             return if edit_reads { Need::Row } else { Need::Nothing };
         }
@@ -89,6 +91,10 @@ impl Write<'_> {
     pub(super) fn changes_part(&self, part: Part) -> bool {
         (part == Part::Row || self.layout().has_statics)
             && part.columns(self.table.spec()).any(|(column, _)| self.changes(column))
+    }
+
+    pub(super) fn may_meet_false_nulls(&self) -> bool {
+        self.layout().has_udts && self.table.executor.server.hides_growing_udts()
     }
 
     pub(super) fn reads_first(&self) -> bool {
@@ -118,6 +124,8 @@ impl Write<'_> {
         let quorum = call.at_quorum();
         if need == Need::Lifetime {
             need = match self.table.read_lifetime(&quorum, &key).await? {
+                // Only a read of the values is repeated if a null may be false.
+                Some(Lifetime::Unknown) if self.may_meet_false_nulls() => Need::Row,
                 Some(lifetime) if lifetime == Lifetime::Endless || matches!(self.action, Action::Update) => {
                     return Ok(Basis::Lifetime(lifetime));
                 }

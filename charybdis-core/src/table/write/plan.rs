@@ -12,7 +12,7 @@ use crate::cql::write::{EditOp, Guard, Named, Part, Test, WriteStatement};
 use crate::error::Result;
 use crate::exec::{self, Call, Members};
 use crate::model::cells::Cells;
-use crate::model::{ColumnKind, ColumnSpec};
+use crate::model::{ColumnKind, ColumnSpec, elements};
 use crate::table::core::TableCore;
 use crate::table::lookup::LookupCore;
 
@@ -23,6 +23,8 @@ pub(in crate::table) struct Plan<'a> {
     row: Option<&'a Cells>,
     /// The statement with the `IF` clause, if any, comes first.
     statements: SmallVec<(WriteStatement, Cells), 1>,
+    /// The parts that a statement writes without type hints, and whose types the request must therefore check.
+    pub(super) unhinted: SmallVec<Part, 2>,
     /// The lookup pointers to write beforehand.
     pub pointers: Vec<(&'a LookupCore, Cells)>,
 }
@@ -61,7 +63,13 @@ impl Write<'_> {
     pub(in crate::table) fn plan(&self, basis: &Basis, stamped: bool) -> Result<Plan<'_>> {
         self.check_storable()?;
         let stored = if let Basis::Stored(stored) = basis { Some(stored) } else { None };
-        let plan = Plan { table: self.table, row: None, statements: SmallVec::new(), pointers: Vec::new() };
+        let plan = Plan {
+            table: self.table,
+            row: None,
+            statements: SmallVec::new(),
+            unhinted: SmallVec::new(),
+            pointers: Vec::new(),
+        };
         let mut planner = Planner { write: self, stored, stamped, plan };
         match &self.action {
             Action::Insert => planner.insert(Guard::NotExists)?,
@@ -127,6 +135,13 @@ impl Planner<'_, '_> {
         }
     }
 
+    /// Whether a statement that sets these columns of a part can have type hints.
+    fn takes_hints(&mut self, part: Part, leaves_unset: bool) -> bool {
+        let takes = !leaves_unset || self.write.table.executor.server.takes_unset_under_type_hint();
+        self.plan.unhinted.extend((!takes).then_some(part));
+        takes
+    }
+
     fn insert(&mut self, guard: Guard) -> Result<()> {
         let write = self.write;
         let keeps_nulls = matches!(write.action, Action::Upsert { skip_nulls: false });
@@ -145,8 +160,9 @@ impl Planner<'_, '_> {
                 }
             }
         }
+        let hinted = self.takes_hints(Part::Row, values.has_unset_from(0));
         self.bind_using(write.given_ttl(), &mut values);
-        self.plan.statements.push((WriteStatement::Insert { stamped: self.stamped, guard }, values));
+        self.plan.statements.push((WriteStatement::Insert { hinted, stamped: self.stamped, guard }, values));
         self.statics(BoundGuard::bare(Guard::None))
     }
 
@@ -211,7 +227,7 @@ impl Planner<'_, '_> {
             true => Named::ALL,
             false => Named::covering(table, part.columns(table).map(|(column, _)| column).filter(written)),
         };
-        let mut edits = Vec::new();
+        let (mut edits, first_column) = (Vec::new(), values.len());
         for (column, spec) in part.columns(table).filter(|(column, _)| named.includes(table, *column)) {
             let carried = self.stored.filter(|_| renewal.whole).and_then(|stored| stored.cells.get(column));
             let edited = write.edits.of(column).next().is_some();
@@ -219,6 +235,10 @@ impl Planner<'_, '_> {
                 (Some(value), _) => values.push(value),
                 // Writing all of a lookup's columns keeps a racing plain write from mixing in a key with no pointer.
                 (None, _) if self.decides_pointer(column) => values.push(self.stored.and_then(|s| s.cells.get(column))),
+                (None, _) if write.rewrites(column) => {
+                    let stored = self.stored.and_then(|stored| stored.cells.get(column)).unwrap_or(elements::EMPTY);
+                    values.push(Some(&write.edits.applied_to(spec, column, stored)?));
+                }
                 (None, Some(stored)) if edited => values.push(Some(&write.edits.applied_to(spec, column, stored)?)),
                 (None, None) if edited || counters => edits.extend(write.edits.of(column)),
                 (None, carried) => values.push_or_unset(carried),
@@ -228,11 +248,19 @@ impl Planner<'_, '_> {
             let stored = self.stored.and_then(|stored| stored.cells.get(edit.column));
             values.push(Some(&edit.operand_for(&table.columns[edit.column], stored)?));
         }
-        values.extend(write.key(part.key(table).len()));
+        // A counter that was dropped cannot come back.
+        let hinted = !counters && self.takes_hints(part, values.has_unset_from(first_column));
+        let key = write.key(part.key(table).len());
+        values.extend(key.clone());
         values.extend(guard.values.iter());
-        let edits = edits.iter().map(|edit| (edit.column, edit.op)).collect();
-        let stamped = self.stamped && !counters;
-        self.plan.statements.push((WriteStatement::Update { part, named, edits, stamped, guard: guard.guard }, values));
+        let (stamped, shapes) = (self.stamped && !counters, edits.iter().map(|edit| (edit.column, edit.op)).collect());
+        let update = WriteStatement::Update { part, named, edits: shapes, hinted, stamped, guard: guard.guard };
+        self.plan.statements.push((update, values));
+        // ScyllaDB's indexes follow an edit rightly only where the collection gets a tombstone with it.
+        edits.dedup_by_key(|edit| edit.column);
+        for edit in edits.iter().filter(|edit| edit.endangers_index) {
+            self.plan.statements.push((WriteStatement::OldTombstone { column: edit.column }, key.clone().collect()));
+        }
         Ok(())
     }
 
@@ -256,7 +284,7 @@ impl Planner<'_, '_> {
         let Some(stored) = self.stored.filter(|_| write.is_conditional()) else { return write.direct_guard() };
         let (table, modifies) = (write.table.spec(), matches!(write.action, Action::Modify { .. }));
         let tested = |column| write.conditions.iter().any(|condition| condition.column == column);
-        let decides = |column| modifies || self.decides_pointer(column);
+        let decides = |column| modifies || self.decides_pointer(column) || write.rewrites(column);
         let carried = |column: usize| {
             rewrites_row && table.columns[column].kind == ColumnKind::Regular && write.assigned(column).is_none()
         };

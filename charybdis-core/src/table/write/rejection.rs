@@ -65,6 +65,9 @@ impl Write<'_> {
         if matches!(self.action, Action::Insert) && Part::Statics.columns(self.table.spec()).next().is_some() {
             return None;
         }
+        if self.may_meet_false_nulls() && reply.keyspace_with_null_udt().is_some() {
+            return None;
+        }
         let places: Vec<_> = self.layout().columns().iter().map(|column| reply.position(&column.name)).collect();
         let mut first: Option<Cells> = None;
         // A reply that cannot be walked only costs the detail: the rejection itself is certain.
@@ -73,7 +76,11 @@ impl Write<'_> {
             Ok(())
         });
         let cells = first.unwrap_or_default();
-        if self.misjudged_nulls().any(|column| cells.get(column).is_none()) {
+        let is_empty =
+            |column: usize| cells.get(column) != self.layout().columns()[column].ty.present(cells.get(column));
+        if self.misjudged_nulls().any(|column| cells.get(column).is_none())
+            || self.conditions.iter().any(|condition| is_empty(condition.column))
+        {
             return None;
         }
         // ScyllaDB gives a missing row as nulls, so only a value shows that there is a row.

@@ -4,23 +4,16 @@ use charybdis_test_support::wire::{ErrorCode, Kind, Reply, Statement, Upstream, 
 
 use super::{StandIn, table_in};
 
-const NO_SUCH_SYNTAX: [&str; 7] =
-    [" ADD IF NOT EXISTS", " DROP IF EXISTS", "ALTER TABLE IF", "ALTER TYPE IF", "+=", "-=", "cdc = true"];
-const RESERVED: [&str; 6] = ["ann", "cast", "concurrency", "default", "replace", "unset"];
 const MOST_KEYS: u32 = 100;
 
-pub(super) fn refuse_if(refused: bool, code: ErrorCode, message: &str) -> Result<(), Reply> {
+fn refuse_if(refused: bool, code: ErrorCode, message: &str) -> Result<(), Reply> {
     if refused { Err(Reply::error(code, message)) } else { Ok(()) }
 }
 
 impl StandIn {
     pub(super) async fn check(&self, statement: &Statement, kind: Kind, server: &Upstream) -> Result<(), Reply> {
         let text = &statement.text;
-        check_syntax(text)?;
         check_values(statement)?;
-        let lacks_column = text.contains("system_schema.") && text.contains(" cdc")
-            || text.contains("system_schema.dropped_columns") && text.contains(" kind");
-        refuse_if(lacks_column, ErrorCode::Invalid, "Unrecognized name")?;
         if kind == Kind::Prepare && !table_in(text).is_empty() {
             for column in self.columns_of(text, server).await.iter().filter(|column| column.is_unfrozen_collection()) {
                 let asked =
@@ -32,17 +25,10 @@ impl StandIn {
     }
 }
 
-fn check_syntax(text: &str) -> Result<(), Reply> {
-    let unquoted = text.split(['"', '\'']).step_by(2).collect::<Vec<_>>().join(" ");
-    let mut words = unquoted.split(|c: char| !c.is_alphanumeric() && c != '_');
-    let is_wrong = NO_SUCH_SYNTAX.iter().any(|syntax| unquoted.contains(syntax))
-        || unquoted.split_once(" IF ").is_some_and(|(_, condition)| condition.contains("CONTAINS"))
-        || words.any(|word| RESERVED.iter().any(|reserved| word.eq_ignore_ascii_case(reserved)));
-    refuse_if(is_wrong, ErrorCode::Syntax, "no viable alternative at input")
-}
-
 fn check_values(statement: &Statement) -> Result<(), Reply> {
     let before_condition = statement.text.split(" IF ").next().unwrap().matches('?').count();
+    let mut hinted = statement.text.split('?').zip(&statement.values).filter(|(before, _)| before.ends_with(") "));
+    refuse_if(hinted.any(|(_, value)| *value == Value::Unset), ErrorCode::Invalid, "Unexpected unset value")?;
     let mut keys = 1;
     for (place, marker) in statement.named_values().enumerate() {
         match marker {

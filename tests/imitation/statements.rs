@@ -6,7 +6,8 @@ use std::time::{Duration, SystemTime};
 use charybdis_core::prelude::*;
 use charybdis_test_support::wire::{Kind, Request, Value};
 
-use crate::{Hits, Post, post, scylla};
+use crate::stand_in::StandIn;
+use crate::{Hits, Post, post};
 
 const HOUR: Duration = Duration::from_secs(3600);
 
@@ -33,21 +34,22 @@ fn describe(request: &Request, out: &mut String) {
     }
     for statement in &request.statements {
         let indent = if request.kind == Kind::Execute { "  " } else { "    " };
-        let serial = if request.consistency == Consistency::LocalSerial as u16 { " -- serial" } else { "" };
-        writeln!(out, "{indent}{}{serial}", statement.text).unwrap();
-        for (label, state) in [("null", Value::Null), ("unset", Value::Unset)] {
-            let markers: Vec<_> =
-                statement.named_values().filter(|(_, it)| **it == state).map(|(name, _)| name).collect();
-            if !markers.is_empty() {
-                writeln!(out, "{indent}  -- {label}: {}", markers.join(", ")).unwrap();
-            }
-        }
+        let serial = if request.consistency == Consistency::Serial as u16 { " -- serial" } else { "" };
+        let markers = statement.values.iter().map(|value| match value {
+            Value::Set(_) => "?",
+            Value::Null => "?null",
+            Value::Unset => "?unset",
+        });
+        let text: String = statement.text.split('?').zip(markers.chain([""])).flat_map(<[_; 2]>::from).collect();
+        writeln!(out, "{indent}{text}{serial}").unwrap();
     }
 }
 
 #[tokio::test]
 async fn write_statements() {
-    let (server, db) = scylla().await;
+    // On tablets, a table's first conditional write comes after a read.
+    let server = StandIn::start().await;
+    let db = server.builder(server.keyspace()).tablets(false).await.unwrap();
     let (posts, hits) = (db.table::<Post>().await.unwrap(), db.table::<Hits>().await.unwrap());
     let (members, links) = (db.table::<Member>().await.unwrap(), db.table::<Link>().await.unwrap());
     let (row, other, key) = (post("a", 1), Post { topic: Some("news".into()), ..post("a", 2) }, ("a", 1, 1));

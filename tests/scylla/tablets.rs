@@ -1,0 +1,73 @@
+//! Starting on a keyspace with tablets.
+
+use std::time::Duration;
+
+use charybdis_core::prelude::*;
+use charybdis_core::schema::BlockerKind;
+use charybdis_testkit::Topology;
+use futures::future::try_join_all;
+
+use crate::{Result, fails_with, raw};
+
+#[derive(Table, Debug, PartialEq)]
+#[cql(partition_key(id))]
+struct Plain {
+    id: i32,
+}
+
+#[derive(Table, Debug, PartialEq)]
+#[cql(partition_key(id))]
+struct Member {
+    id: i32,
+    #[cql(index)]
+    name: String,
+}
+
+pub async fn racing_starters_all_insert_and_search() -> Result {
+    let server = charybdis_testkit::server().await?;
+    let keyspace = server.fresh_keyspace_name();
+    let start = async |id| -> Result {
+        let builder = server.builder().keyspace(&keyspace).replication(Replication::factor(1)).tablets(true);
+        let members = builder.build_wait(Duration::from_mins(1)).await?.table::<Member>().await?;
+        assert_eq!(members.find_by(Member::NAME, "nobody").await?, []);
+        Ok(members.insert(&Member { id, name: "ada".into() }).await?)
+    };
+    try_join_all((0..32).map(start)).await?;
+    assert_eq!(server.builder().keyspace(keyspace).await?.table::<Member>().await?.count().await?, 32);
+    Ok(())
+}
+
+pub async fn a_factor_that_the_racks_rule_out_blocks_the_plan() -> Result {
+    let cluster = charybdis_testkit::scylla_cluster(Topology::new().datacenter("east", &["r1", "r1", "r2"])).await?;
+    let with_factor = async |factor| {
+        let builder = cluster.builder().keyspace(cluster.fresh_keyspace_name());
+        builder.replication(Replication::factor(factor)).tablets(true).await
+    };
+    let (db, both) = (with_factor(3).await?, Schema::new().table::<Plain>().table::<Member>());
+    let error = db.migrate(&both).await.unwrap_err();
+    assert_eq!(error.plan().unwrap().blockers()[0].kind, BlockerKind::Unsupported);
+    assert!(error.to_string().contains("needs 1 or its number of racks, 2"), "{error}");
+    assert_eq!(db.migrate(&Schema::new().table::<Plain>()).await?.changes().len(), 1, "nothing was created");
+
+    fails_with(with_factor(4).await?.table::<Plain>().await, ErrorKind::Schema, "more than its 3 nodes");
+    for factor in [1, 2] {
+        with_factor(factor).await?.migrate(&both).await?;
+    }
+    Ok(())
+}
+
+pub async fn tablets_are_used_where_the_operator_enforces_them() -> Result {
+    let server = charybdis_testkit::private_server().await?;
+    let admin = server.database().await?;
+    let set_mode = async |mode: &str| {
+        raw(&admin, &format!("UPDATE system.config SET value = '{mode}' WHERE name = 'tablets_mode_for_new_keyspaces'"))
+            .await
+    };
+    let new = || Database::connect(server.url(&server.fresh_keyspace_name())).replication(Replication::factor(1));
+    set_mode("enforced").await?;
+    let (declined, left_open) = (new().tablets(false).await, new().await);
+    set_mode("enabled").await?;
+
+    fails_with(declined, ErrorKind::Schema, "tablets are enforced");
+    Ok(left_open?.table::<Plain>().await?.insert(&Plain { id: 1 }).await?)
+}
