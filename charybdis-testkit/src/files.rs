@@ -55,6 +55,8 @@ pub(crate) async fn lock(folder: &Path, name: &str) -> Result<File> {
 /// The end of a program's output, which is where it says why it failed.
 pub(crate) fn last_lines(output: &[u8]) -> String {
     let text = String::from_utf8_lossy(output);
-    let lines: Vec<&str> = text.lines().filter(|line| !line.trim_start().starts_with("at ")).collect();
+    let is_stack_frame =
+        |line: &str| line.trim_start().starts_with("at ") || line.starts_with("  ") && line.contains("0x");
+    let lines: Vec<&str> = text.lines().filter(|line| !is_stack_frame(line)).collect();
     lines.rchunks(15).next().unwrap_or_default().join("\n")
 }
