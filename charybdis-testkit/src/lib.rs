@@ -149,7 +149,7 @@ pub async fn private_server() -> Result<Cluster> {
     Box::pin(Cluster::single(Profile::private())).await
 }
 
-/// Like [`private_server`], but with 4 GB and none of the shortcuts that make tests fast.
+/// Like [`private_server`], but tuned for measuring, with 4 GB of memory.
 ///
 /// # Errors
 /// Fails, saying what to install or set, if neither a `scylla` program nor Cassandra starts.
@@ -157,7 +157,7 @@ pub async fn benchmark_server() -> Result<Cluster> {
     Box::pin(Cluster::single(Profile::benchmark())).await
 }
 
-/// Like [`cluster`], but with 2 GB for each node and none of the shortcuts that make tests fast.
+/// Like [`cluster`], but tuned for measuring, with 2 GB of memory for each node.
 ///
 /// # Errors
 /// Fails, saying what to install or set, if neither a `scylla` program nor Cassandra starts.
