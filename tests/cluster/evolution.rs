@@ -2,6 +2,7 @@
 
 use std::cell::Cell;
 use std::collections::BTreeSet;
+use std::ops::RangeInclusive;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -58,6 +59,12 @@ fn replicas(cluster: &Cluster, keyspace: &str, count: i32, version: u32, pinned:
     (0..count).zip(cluster.nodes().iter().copied().cycle()).map(replica).collect()
 }
 
+/// Under Cassandra's lease each statement runs once. On ScyllaDB racers may each send an `IF NOT EXISTS`.
+#[track_caller]
+fn assert_sent(cluster: &Cluster, sent: usize, needed: RangeInclusive<usize>) {
+    assert!(needed.contains(&sent) || (cluster.is_scylla() && sent > *needed.end()), "{sent} statements");
+}
+
 /// Asks each node by itself.
 async fn assert_one_schema(cluster: &Cluster, keyspace: &str, schema: &Schema) -> Result {
     let mut versions = BTreeSet::new();
@@ -103,7 +110,7 @@ async fn sixteen_processes_start_together_and_then_upgrade_under_traffic() -> Re
     let keyspace = cluster.fresh_keyspace_name();
     let sixteen = |version| spawn(replicas(&cluster, &keyspace, 16, version, |number| number % 2 == 0));
 
-    assert_eq!(finish(sixteen(1).await?).await?, 2, "each statement runs once");
+    assert_sent(&cluster, finish(sixteen(1).await?).await?, 2..=2);
     assert_one_schema(&cluster, &keyspace, &version(1)).await?;
 
     let old = cluster.builder().keyspace(&keyspace).await?.table::<UserV1>().await?;
@@ -115,7 +122,7 @@ async fn sixteen_processes_start_together_and_then_upgrade_under_traffic() -> Re
         Ok(())
     };
     let upgrade = async { finish(sixteen(2).await?).await.inspect(|_| upgraded.set(true)) };
-    assert_eq!(tokio::try_join!(upgrade, traffic)?.0, 4, "each statement runs once");
+    assert_sent(&cluster, tokio::try_join!(upgrade, traffic)?.0, 4..=4);
     assert!(rounds.get() > 1);
     assert_eq!(old.get(15).await?.unwrap().home.city, "city 15");
     assert_one_schema(&cluster, &keyspace, &version(2)).await
@@ -163,7 +170,7 @@ async fn a_killed_migration_is_finished_by_the_next() -> Result {
     victim.kill().await?;
 
     let finished = finish(spawn(replicas(&cluster, keyspace, 3, 1, |_| false)).await?).await?;
-    assert!((1..=TABLES - 2).contains(&finished), "{finished}");
+    assert_sent(&cluster, finished, 1..=TABLES - 2);
     assert_one_schema(&cluster, keyspace, &schema).await
 }
 

@@ -23,7 +23,13 @@ struct Topics {
 #[tokio::test]
 async fn one_node_that_lags_makes_reads_fail_until_it_is_done() -> Result {
     let cluster = charybdis_testkit::cluster().await?;
-    let db = cluster.database().await?;
+    // With tablets, no node keeps a record of its own.
+    let db = cluster
+        .builder()
+        .keyspace(cluster.fresh_keyspace_name())
+        .replication(Replication::factor(3))
+        .tablets(false)
+        .await?;
     let keyspace = db.keyspace().unwrap();
     db.session().query_unpaged(format!("CREATE TABLE {keyspace}.note (id int PRIMARY KEY, topic text)"), ()).await?;
     db.session().query_unpaged(format!("CREATE INDEX theirs ON {keyspace}.note (topic)"), ()).await?;
@@ -32,10 +38,13 @@ async fn one_node_that_lags_makes_reads_fail_until_it_is_done() -> Result {
 
     // A real build is over too soon to be caught, so one node's record of it is taken away for a moment.
     let node = only_to(cluster.nodes()[2]).await?;
-    let records = [
-        (r#""IndexInfo""#, "table_name", "index_name", "theirs"),
-        ("built_views", "keyspace_name", "view_name", "topics"),
-    ];
+    let view = |name| ("built_views", "keyspace_name", "view_name", name);
+    let index = if cluster.is_scylla() {
+        view("theirs_index")
+    } else {
+        (r#""IndexInfo""#, "table_name", "index_name", "theirs")
+    };
+    let records = [index, view("topics")];
     for (table, keyspace_column, name_column, name) in records {
         let delete = format!("DELETE FROM system.{table} WHERE {keyspace_column} = ? AND {name_column} = ?");
         node.session().query_unpaged(delete, (keyspace, name)).await?;

@@ -154,7 +154,8 @@ async fn retries_keep_the_order_of_rows_with_one_key() {
 /// Cassandra sends the partitions of such a batch one by one, and stops at the first that lacks replicas.
 #[tokio::test]
 async fn too_few_replicas_leave_a_request_of_several_partitions_in_doubt() {
-    let Rig { proxy, faulty, .. } = Rig::<Item>::new().await;
+    let db = crate::without_tablets(&charybdis_testkit::server().await.unwrap()).await;
+    let Rig { proxy, faulty, .. } = Rig::<Item>::on(db).await;
     let _trap = proxy.strike(Fault::Before(Harm::Unavailable), |_| true);
     let (several, one) = (faulty.upsert_all(items(5, 1)), faulty.upsert_all(items(1, 5)));
     let (several, one) = tokio::join!(several.into_future(), one.into_future());

@@ -14,6 +14,7 @@ mod verbs;
 
 use charybdis_core::prelude::*;
 use charybdis_test_support::wire::Proxy;
+use charybdis_testkit::Server;
 
 use crate::saboteur::Saboteur;
 
@@ -35,6 +36,12 @@ fn sorted<T: Ord>(mut rows: Vec<T>) -> Vec<T> {
     rows
 }
 
+/// A fresh keyspace with one copy of each row, whose replicas a client knows from the start.
+async fn without_tablets(server: &Server) -> Database {
+    let builder = server.builder().keyspace(server.fresh_keyspace_name());
+    builder.replication(Replication::factor(1)).tablets(false).await.unwrap()
+}
+
 /// One table, seen directly and through a saboteur.
 struct Rig<T> {
     proxy: Proxy<Saboteur>,
@@ -44,7 +51,10 @@ struct Rig<T> {
 
 impl<T: Table> Rig<T> {
     async fn new() -> Self {
-        let db = charybdis_testkit::database().await.unwrap();
+        Self::on(charybdis_testkit::database().await.unwrap()).await
+    }
+
+    async fn on(db: Database) -> Self {
         let direct = db.table().await.unwrap();
         let proxy = Saboteur::proxy().await;
         let faulty = proxy.builder(direct.keyspace()).await.unwrap().table().await.unwrap();

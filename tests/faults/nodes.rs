@@ -83,7 +83,8 @@ impl Load {
     }
 }
 
-/// With one copy of each row and a node down, a counter batch finds too few replicas after some increments are made.
+/// With one copy of each row and a node down, a counter batch finds too few replicas. Cassandra has made some
+/// increments by then.
 async fn count_partly(db: &Database, visits: &TableManager<Visits>) {
     let deadline = Duration::from_millis(300);
     for round in 0..100 {
@@ -94,7 +95,7 @@ async fn count_partly(db: &Database, visits: &TableManager<Visits>) {
         let found = join_all(owners.iter().map(|owner| visits.get(owner).timeout(deadline).into_future())).await;
         let counts: Vec<_> = found.into_iter().flatten().flatten().map(|visits| visits.hits.0).collect();
         assert!(counts.iter().all(|count| *count == 1), "{counts:?}");
-        if error.to_string().contains("live replicas") && !counts.is_empty() {
+        if error.to_string().contains("live replicas") && (!counts.is_empty() || db.server().is_scylla()) {
             return;
         }
     }
@@ -104,7 +105,7 @@ async fn count_partly(db: &Database, visits: &TableManager<Visits>) {
 #[tokio::test(flavor = "multi_thread", worker_threads = 2)]
 async fn losing_one_node_of_three_loses_no_write_and_fails_no_read() {
     let cluster = charybdis_testkit::cluster().await.unwrap();
-    let (db, single_copy) = (cluster.database().await.unwrap(), cluster.database_with_replication(1).await.unwrap());
+    let (db, single_copy) = (cluster.database().await.unwrap(), crate::without_tablets(&cluster).await);
     let lone_visits = single_copy.table().await.unwrap();
     let (items, visits) = (db.table().await.unwrap(), db.table().await.unwrap());
     let load = Load { items, visits, rounds: AtomicUsize::new(0), stop: AtomicBool::new(false) };

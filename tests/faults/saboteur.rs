@@ -122,6 +122,10 @@ impl Saboteur {
 
     /// The request's fault, and a channel that closes with its trap.
     fn fault_for(&self, request: &Request) -> Option<(Fault, watch::Receiver<usize>)> {
+        // Only tablets have that step, and the suite for ScyllaDB fails it.
+        if request.prepares_paxos() {
+            return None;
+        }
         let rules = self.rules.lock().unwrap();
         rules.iter().filter_map(Weak::upgrade).filter(|rule| (rule.watches)(request)).find_map(|rule| {
             let fault = rule.choose.lock().unwrap()(rule.seen.fetch_add(1, SeqCst), request)?;

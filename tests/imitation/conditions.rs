@@ -95,10 +95,17 @@ async fn no_null_ttl_and_no_empty_collection_in_a_condition_is_bound() {
     let update =
         format!("UPDATE {table} USING TTL ? SET votes = 0 WHERE room = ? AND day = ? AND seq = ? IF \"tags\" = ?");
     let update = db.session().prepare(update).await.unwrap();
-    let error = db.session().execute_unpaged(&update, (None::<i32>, "a", 1, 1_i64, vec!["a"])).await.unwrap_err();
+    let insert = format!("INSERT INTO {table} (room, day, seq) VALUES ('b', 1, 1) USING TTL ?");
+    let error =
+        db.session().execute_unpaged(&db.session().prepare(insert).await.unwrap(), (None::<i32>,)).await.unwrap_err();
     assert!(error.to_string().contains("null value of TTL"), "{error}");
-    let reply =
-        db.session().execute_unpaged(&update, (0, "a", 1, 1_i64, Vec::<&str>::new())).await.unwrap().into_rows_result().unwrap();
+    let reply = db
+        .session()
+        .execute_unpaged(&update, (0, "a", 1, 1_i64, Vec::<&str>::new()))
+        .await
+        .unwrap()
+        .into_rows_result()
+        .unwrap();
     assert_eq!(reply.single_row::<(bool, Option<Vec<String>>)>().unwrap(), (false, None));
     assert!(raw(&db, r#"SELECT TTL("tags") FROM {ks}."posts""#).await.unwrap_err().contains("atomic column"));
 }

@@ -1,4 +1,4 @@
-//! Starting against a server that loses a race, or is still building.
+//! Starting against a server that loses a race, lags, or is still building.
 
 use std::time::Duration;
 
@@ -31,6 +31,20 @@ async fn a_change_that_loses_a_race_is_planned_again() {
     users.insert(&User { id: 1, email: "a".into() }).await.unwrap();
     // A lease would need a condition, and ScyllaDB orders schema changes by itself.
     assert!(server.take_requests().iter().all(|request| !request.text().contains("lease")));
+}
+
+#[tokio::test]
+async fn a_node_that_lacks_a_new_table_is_waited_for() {
+    let (server, db) = scylla().await;
+    let users = db.table::<User>().await.unwrap();
+    // Once for the preparation, and once for the prepared statement.
+    for id in 0..2 {
+        server.state().lagging_answers = 3;
+        users.insert(&User { id, email: "a".into() }).await.unwrap();
+    }
+    server.state().lagging_answers = 6;
+    let error = db.cql("SELECT id FROM {keyspace}.\"user\"").await.unwrap_err();
+    assert_eq!(error.kind(), ErrorKind::InvalidRequest, "a user's own statement may name anything");
 }
 
 /// ScyllaDB answers from an unfinished index or view as if it were complete.

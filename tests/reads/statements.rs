@@ -1,4 +1,4 @@
-//! The statements that reads send. They are the same for both servers, apart from ScyllaDB's optional clauses.
+//! The statements that reads send.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
@@ -111,7 +111,7 @@ async fn every_read_sends_the_expected_statements() {
         s.scan().contains(Shared::TAGS, 1).eq(Shared::S, 1);
         t.scan().eq(Wide::W, 1).page(99, in_w);
     }
-    insta::assert_snapshot!(snapshot);
+    insta::assert_snapshot!(if db.server().is_scylla() { "reads_on_scylla" } else { "reads_on_cassandra" }, snapshot);
 
     // Which partitions share a request depends on the cluster.
     t.get_all((0..500).map(|q| (0, q, 0, 0))).only(Wide::W).await.unwrap();

@@ -255,7 +255,8 @@ async fn names_may_have_192_characters() -> Result {
         #[cql(index, lookup)]
         topic: String,
     }
-    let (notes, note) = (database().await?.table_named::<Note>("n".repeat(192)).await?, Note { id: 1, topic: "a".into() });
+    let (notes, note) =
+        (database().await?.table_named::<Note>("n".repeat(192)).await?, Note { id: 1, topic: "a".into() });
     notes.insert(&note).await?;
     assert_eq!(crate::eventually(async || notes.find_by(Note::TOPIC, "a").await.unwrap().pop()).await, note);
     assert_eq!(notes.lookup(Note::BY_TOPIC, "a").await?, [note]);

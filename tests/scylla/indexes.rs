@@ -35,7 +35,8 @@ struct UnawareItem {
 /// Each second element sorts before the first, though after it as signed bytes.
 pub async fn edits_keep_every_element_in_its_index() -> Result {
     let db = charybdis_testkit::database().await?;
-    let (items, unaware) = (db.table::<Item>().await?, connect_again(&db).await?.table::<UnawareItem>().await?);
+    let (items, db) = (db.table::<Item>().await?, connect_again(&db).await?);
+    let unaware = db.table::<UnawareItem>().await?;
     for id in 0..4 {
         items.insert(&Item { id, ..Item::default() }).await?;
         for (size, label) in [(200, "é"), (100, "z"), (300, "gone")] {

@@ -19,7 +19,7 @@ type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error>>;
 
 macro_rules! trials {
     ($($module:ident: $($test:ident),+;)+) => {
-        vec![$($(Trial::test(stringify!($module::$test), || Ok(block_on($module::$test())?)),)+)+]
+        vec![$($(Trial::test(concat!(stringify!($module), "::", stringify!($test)), || Ok(block_on($module::$test())?)),)+)+]
     };
 }
 
@@ -44,7 +44,8 @@ fn on_any_scylla() -> Vec<Trial> {
             a_server_timeout_is_not_retried,
             metadata_follows_a_per_row_ttl;
         tablets:
-            racing_starters_all_insert_and_search;
+            racing_starters_all_insert_and_search,
+            a_slow_first_paxos_round_puts_no_write_in_doubt;
         views:
             bulk_writes_leave_no_stale_row,
             a_batch_that_would_leave_stale_rows_is_refused,

@@ -1,9 +1,11 @@
 //! Starting on a keyspace with tablets.
 
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::time::Duration;
 
 use charybdis_core::prelude::*;
 use charybdis_core::schema::BlockerKind;
+use charybdis_test_support::wire::{Answer, ErrorCode, Middle, Proxy, Reply, Request, Upstream};
 use charybdis_testkit::Topology;
 use futures::future::try_join_all;
 
@@ -34,6 +36,30 @@ pub async fn racing_starters_all_insert_and_search() -> Result {
     };
     try_join_all((0..32).map(start)).await?;
     assert_eq!(server.builder().keyspace(keyspace).await?.table::<Member>().await?.count().await?, 32);
+    Ok(())
+}
+
+/// Times out the first Paxos round, as a server does that is slow to create the Paxos table.
+#[derive(Default)]
+struct SlowPaxos(AtomicBool);
+
+impl Middle for SlowPaxos {
+    async fn answer(&self, request: Request, server: &Upstream) -> Answer {
+        let is_write = request.is_for_rows() && request.text().contains(" IF ");
+        let reply = server.send(&request).await;
+        Answer::Reply(match (is_write || request.prepares_paxos()) && !self.0.swap(true, SeqCst) {
+            true => Reply::error(if is_write { ErrorCode::WriteTimeout } else { ErrorCode::ReadTimeout }, "timed out"),
+            false => reply,
+        })
+    }
+}
+
+pub async fn a_slow_first_paxos_round_puts_no_write_in_doubt() -> Result {
+    let server = charybdis_testkit::server().await?;
+    let proxy = Proxy::start(&server, SlowPaxos::default()).await;
+    let db = proxy.builder(&server.fresh_keyspace_name()).tablets(true).await?;
+    db.table::<Plain>().await?.insert(&Plain { id: 1 }).await?;
+    assert!(proxy.0.load(SeqCst));
     Ok(())
 }
 

@@ -20,9 +20,10 @@ async fn kill(arguments: &str) -> Result {
     Ok(())
 }
 
-async fn press_ctrl_c(mut user: User) -> Result {
+/// As Ctrl-C does, but by a signal that a run in the background does not ignore.
+async fn signal_group(mut user: User) -> Result {
     let group = user.child.id().ok_or("the user has ended")?;
-    kill(&format!("-INT -{group}")).await?;
+    kill(&format!("-TERM -{group}")).await?;
     assert!(!user.child.wait().await?.success());
     Ok(())
 }
@@ -51,8 +52,8 @@ async fn one_server_lives_as_long_as_any_of_its_users() -> Result {
     // One of the two launched the server.
     let survivor = start_user(cache).await?;
     let interrupted = [first.keyspace.clone(), second.keyspace.clone()];
-    press_ctrl_c(first).await?;
-    press_ctrl_c(second).await?;
+    signal_group(first).await?;
+    signal_group(second).await?;
     tokio::time::sleep(Duration::from_secs(3)).await;
 
     let mut last = start_user(cache).await?;

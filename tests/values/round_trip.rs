@@ -120,10 +120,14 @@ every_type! {
 
 #[tokio::test]
 async fn every_type_comes_back_from_the_server() -> Result<(), BoxError> {
-    let table = charybdis_testkit::database().await?.table::<Everything>().await?;
-    let mut rng = Rng::with_seed(1);
+    let db = charybdis_testkit::database().await?;
+    let (table, mut rng) = (db.table::<Everything>().await?, Rng::with_seed(1));
     for id in 0..150 {
-        let row = Everything { id, ..any(&mut rng) };
+        let mut row = Everything { id, ..any(&mut rng) };
+        if db.server().is_scylla() && row.text_vector.iter().any(String::is_empty) {
+            assert!(table.upsert(&row).await.unwrap_err().to_string().contains("no empty text or blob as an element"));
+            row.text_vector = ["a", "b", "c"].map(str::to_owned).into();
+        }
         table.upsert(&row).await?;
         assert_same(&table.get(id).await?.unwrap(), &row);
     }

@@ -117,6 +117,11 @@ async fn a_list_loses_the_equal_numbers_however_they_are_written() {
     table.patch(0).remove_all(Mixed::PRICES, [price("1.5")]).remove_all(Mixed::READINGS, [f64::NAN]).await.unwrap();
     let left = table.get(0).await.unwrap().unwrap();
     assert_eq!((left.prices, left.readings), (vec![price("2")], vec![2.0]));
+
+    table.upsert(&row).await.unwrap();
+    table.modify(0, |row| row.prices.clear()).await.unwrap();
+    table.patch(0).remove_all(Mixed::READINGS, [-f64::NAN]).await.unwrap();
+    assert_eq!(table.get(0).only(Mixed::READINGS).await.unwrap(), Some(vec![2.0]));
 }
 
 #[tokio::test]

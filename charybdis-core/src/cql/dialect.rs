@@ -7,6 +7,9 @@ use super::read::ScyllaClauses;
 use crate::model::IndexSpec;
 use crate::model::name::{Literal, MAX_NAME_LENGTH, PORTABLE_NAME_LENGTH};
 
+const NO_TABLE: &[&str] = &["unconfigured table", "does not exist", "doesn't exist"];
+const NO_COLUMN: &[&str] = &["undefined column", "unknown identifier", "unrecognized name"];
+
 /// Which server a [`Database`](crate::Database) talks to.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct ServerInfo {
@@ -111,6 +114,12 @@ impl ServerInfo {
         self.is_scylla()
     }
 
+    /// Whether a list's elements are encoded anew before they are compared with the bytes to remove, so that a NaN
+    /// can be missed even as it is stored.
+    pub(crate) fn respells_list_elements(&self) -> bool {
+        self.is_scylla()
+    }
+
     /// Whether a replica gave up on a read for the deleted rows and nulls in it. ScyllaDB ends the page instead.
     pub(crate) fn met_too_many_tombstones(words: &str) -> bool {
         words.to_lowercase().contains("tombstones")
@@ -139,15 +148,15 @@ impl ServerInfo {
 
     /// Says why either server refused a statement, with the limit or remedy that its own message lacks.
     pub(crate) fn explain_refusal(server_words: &str) -> &'static str {
-        const KNOWN: [(&[&str], &str); 10] = [
+        const KNOWN: [(&[&str], &str); 11] = [
             (
                 &["cdc: attempted to get a stream", "could not find any cdc stream"],
                 "the table has CDC, whose log takes no timestamp over 5 seconds ahead or from before its streams began; \
                  leave the timestamp to the server",
             ),
             (&["is greater than maximum"], "the `IN` lists are over ScyllaDB's limit (100 keys by default)"),
-            (&["unconfigured table", "does not exist", "doesn't exist"], "the table or its keyspace does not exist"),
-            (&["undefined column", "unknown identifier", "unrecognized name"], "the table lacks one of the columns"),
+            (NO_TABLE, "the table or its keyspace does not exist"),
+            (NO_COLUMN, "the table lacks one of the columns"),
             (
                 &["batch too large"],
                 "the batch is over the server's limit for several partitions (by default 1 MiB on ScyllaDB and 50 KiB \
@@ -159,6 +168,7 @@ impl ServerInfo {
             ),
             (&["key length of"], "a key or an indexed value is over the limit of 65533 bytes"),
             (&["supported with tablets"], "this ScyllaDB version cannot do that on a keyspace with tablets"),
+            (&["not supported inside vectors"], "ScyllaDB takes no empty text or blob as an element of a vector"),
             (&["into the future"], "the timestamp is over ScyllaDB's limit of 3 days ahead"),
             (&["consistency"], "the server does not allow this consistency level for this statement"),
         ];
@@ -167,6 +177,12 @@ impl ServerInfo {
             .iter()
             .find(|(phrases, _)| phrases.iter().any(|phrase| words.contains(phrase)))
             .map_or("the server refused", |(_, ours)| ours)
+    }
+
+    /// Whether a statement was refused for a keyspace, table, column or type that the node does not have.
+    pub(crate) fn misses_object(server_words: &str) -> bool {
+        let words = server_words.to_lowercase();
+        [NO_TABLE, NO_COLUMN, &["unknown type"]].concat().iter().any(|phrase| words.contains(phrase))
     }
 
     /// Whether a statement was refused for a name without its keyspace.

@@ -139,10 +139,20 @@ impl Call<'_> {
         true
     }
 
+    /// Prepares a statement on a declared table.
     pub(crate) async fn prepare(&self, text: &str, effect: Effect) -> Result<Prepared> {
+        self.prepare_as(text, effect, true).await
+    }
+
+    /// Prepares a statement that a user wrote.
+    pub(crate) async fn prepare_raw(&self, text: &str, effect: Effect) -> Result<Prepared> {
+        self.prepare_as(text, effect, false).await
+    }
+
+    async fn prepare_as(&self, text: &str, effect: Effect, is_declared: bool) -> Result<Prepared> {
         let executor = self.executor;
         let mut statement = self
-            .retrying(Effect::Read, |_| async {
+            .retrying(Effect::Read, is_declared, |_| async {
                 let prepared = timeout_at(self.deadline, Box::pin(executor.session.prepare(text))).await;
                 prepared
                     .map_err(|_| Failure::not_sent_in_time())?
@@ -153,7 +163,7 @@ impl Call<'_> {
         statement.set_consistency(executor.consistency_for(effect));
         statement.set_serial_consistency(Some(executor.defaults.serial));
         statement.set_is_idempotent(effect == Effect::Read);
-        Ok(Prepared::new(statement, effect))
+        Ok(Prepared::new(statement, effect, is_declared))
     }
 
     /// Runs a write, or a read whose result is known to be small.
@@ -209,10 +219,12 @@ impl Call<'_> {
         }
         trace::request(request.text(), consistency);
         let read = request.first().map(|(statement, _)| statement).filter(|_| effect == Effect::Read);
+        let is_declared = request.first().is_some_and(|(statement, _)| statement.is_declared);
         loop {
             let may_hide_udts = read.is_some_and(|it| it.reads_udts) && self.executor.server.hides_growing_udts();
             let started = may_hide_udts.then(Instant::now);
-            let reply = self.retrying(effect, |made| self.attempt(request, effect, consistency, made)).await??;
+            let reply =
+                self.retrying(effect, is_declared, |made| self.attempt(request, effect, consistency, made)).await??;
             read.map_or(Ok(()), |read| reply.0.check_types(&read.expected))?;
             if let Some(started) = started
                 && let Some(keyspace) = reply.0.keyspace_with_null_udt()
@@ -224,7 +236,7 @@ impl Call<'_> {
         }
     }
 
-    async fn retrying<T, F>(&self, effect: Effect, attempt: impl Fn(usize) -> F) -> Result<T>
+    async fn retrying<T, F>(&self, effect: Effect, is_declared: bool, attempt: impl Fn(usize) -> F) -> Result<T>
     where
         F: Future<Output = Result<T, Box<Failure>>>,
     {
@@ -241,7 +253,8 @@ impl Call<'_> {
             may_have_applied |= failure.uncertain && effect != Effect::Read;
             let pauses =
                 pauses.get_or_insert_with(|| Box::new(backoff(Duration::from_millis(10), Duration::from_secs(1))));
-            if !failure.allows_another(made, effect) || !Box::pin(self.pause(pauses)).await {
+            let node_lags = is_declared && failure.misses_object() && self.executor.schema_may_be_spreading();
+            if !(node_lags || failure.allows_another(made, effect)) || !Box::pin(self.pause(pauses)).await {
                 return Err(failure.into_error(may_have_applied));
             }
         }
@@ -364,7 +377,7 @@ impl Call<'_> {
         let mut statements: Vec<&Prepared> = request.statements().map(|(statement, _)| statement).collect();
         statements.dedup_by(|a, b| std::ptr::eq(*a, *b));
         for stale in statements {
-            if let Ok(fresh) = self.prepare(stale.text(), stale.effect).await {
+            if let Ok(fresh) = self.prepare_as(stale.text(), stale.effect, stale.is_declared).await {
                 stale.replace_with(fresh);
             }
         }

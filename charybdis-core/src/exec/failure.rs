@@ -184,6 +184,18 @@ impl Failure {
         Some(reply)
     }
 
+    /// Whether the node lacks something that the statement names.
+    pub(super) fn misses_object(&self) -> bool {
+        let Some(
+            ExecutionError::LastAttemptError(attempt)
+            | ExecutionError::PrepareError(PrepareError::AllAttemptsFailed { first_attempt: attempt }),
+        ) = &self.source
+        else {
+            return false;
+        };
+        matches!(attempt, RequestAttemptError::DbError(DbError::Invalid, words) if ServerInfo::misses_object(words))
+    }
+
     pub(super) fn is_server_timeout(&self) -> bool {
         matches!(self.reply(), Some(DbError::ReadTimeout { .. } | DbError::WriteTimeout { .. }))
     }

@@ -15,8 +15,8 @@ mod routing;
 mod rows;
 mod trace;
 
-use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
 use quick_cache::sync::Cache;
@@ -25,6 +25,7 @@ use scylla::client::session::Session;
 use scylla::policies::retry::FallthroughRetryPolicy;
 use scylla::statement::{Consistency, SerialConsistency};
 use tokio::sync::Semaphore;
+use tokio::time::Instant;
 
 pub(crate) use cache::StatementCache;
 pub(crate) use call::{Call, Options, backoff};
@@ -44,6 +45,10 @@ use crate::error::Result;
 
 /// Bounds what is remembered about keyspaces and tables, of which a service may have one for each tenant.
 const REMEMBERED_OBJECTS: usize = 4096;
+
+/// How long after a migration a node may still lack what it found. `system_schema` lists a change a moment before the
+/// schema's version shows it, so the nodes can agree while some are behind.
+const SCHEMA_LAG: Duration = Duration::from_secs(5);
 
 /// What a call uses unless it says otherwise.
 #[derive(Debug, Clone, Copy)]
@@ -79,6 +84,8 @@ pub(crate) struct Executor {
     catalogs: Cache<String, Arc<CatalogSlot>>,
     /// The tables that are known to have their Paxos table, by qualified name.
     paxos_tables: Cache<String, ()>,
+    /// When a migration last found the schema as declared.
+    migrated_at: Mutex<Option<Instant>>,
     pub list_order: ListOrder,
     row_locks: RowLocks,
     /// The driver has no limit of its own, and fails every call on a connection that runs out of stream ids.
@@ -109,6 +116,7 @@ impl Executor {
             raw_statements: Cache::new(cache::CAPACITY),
             catalogs: Cache::new(REMEMBERED_OBJECTS),
             paxos_tables: Cache::new(REMEMBERED_OBJECTS),
+            migrated_at: Mutex::default(),
             list_order: ListOrder::new(),
             row_locks: RowLocks::default(),
             in_flight: Semaphore::new(max_in_flight.clamp(1, Semaphore::MAX_PERMITS)),
@@ -135,6 +143,14 @@ impl Executor {
     /// How many replies so far have said that the server is overloaded.
     pub(crate) fn pushbacks(&self) -> usize {
         self.pushbacks.load(Ordering::Relaxed)
+    }
+
+    pub(crate) fn note_migration(&self) {
+        *self.migrated_at.lock().unwrap_or_else(PoisonError::into_inner) = Some(Instant::now());
+    }
+
+    fn schema_may_be_spreading(&self) -> bool {
+        self.migrated_at.lock().unwrap_or_else(PoisonError::into_inner).is_some_and(|at| at.elapsed() < SCHEMA_LAG)
     }
 
     fn profile_for(&self, effect: Effect) -> &ExecutionProfileHandle {

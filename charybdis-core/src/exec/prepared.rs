@@ -22,6 +22,8 @@ pub(crate) struct Prepared {
     pub effect: Effect,
     /// The type that the caller decodes each column of the result by, where it is one of a table's.
     pub(super) expected: Vec<Option<CqlType>>,
+    /// Whether it names only what a migration has found in the schema, unlike a user's own statement.
+    pub(super) is_declared: bool,
     /// Whether the result has a column that holds a user-defined type.
     pub(super) reads_udts: bool,
     /// Takes over when the server starts to give the same text another id.
@@ -53,9 +55,9 @@ impl Bound<'_> {
 }
 
 impl Prepared {
-    pub(super) fn new(statement: PreparedStatement, effect: Effect) -> Self {
+    pub(super) fn new(statement: PreparedStatement, effect: Effect, is_declared: bool) -> Self {
         let reads_udts = statement.get_current_result_set_col_specs().get().iter().any(|it| holds_udt(it.typ()));
-        Self { statement, effect, expected: Vec::new(), reads_udts, successor: OnceLock::new() }
+        Self { statement, effect, expected: Vec::new(), is_declared, reads_udts, successor: OnceLock::new() }
     }
 
     fn newest(&self) -> &Self {

@@ -84,6 +84,7 @@ impl<'a> Migrator<'a> {
             self.executor.forget_schema();
         }
         self.await_builds(&survey.builds).await;
+        self.executor.note_migration();
         for note in survey.plan.notes.iter().filter(|note| !matches!(note.kind, NoteKind::Kept | NoteKind::AlreadyGone))
         {
             tracing::warn!(object = note.object, "{}", note.detail);

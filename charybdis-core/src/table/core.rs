@@ -45,16 +45,15 @@ impl TableCore {
         encode_defaults: fn(&mut RowEncoder<'_>) -> Result<()>,
     ) -> Result<Self> {
         let spec = match with_server_types(&executor, &keyspace, &spec).await {
-            Ok(spec) => spec,
-            // The node that answered may not yet have heard of another process's change.
-            Err(error) if matches!(error.kind(), ErrorKind::Schema | ErrorKind::InvalidRequest) => {
+            // The node that answered may not yet have heard of a type's new field.
+            Err(error) if error.kind() == ErrorKind::Schema => {
                 let call = executor.call(&Options::system());
                 let Ok(Ok(_)) = call.within_deadline(executor.session.await_schema_agreement()).await else {
                     return Err(error);
                 };
                 with_server_types(&executor, &keyspace, &spec).await?
             }
-            Err(error) => return Err(error),
+            found => found?,
         };
         learn_replicas(&executor, &keyspace, &spec.name).await;
         let reads = ReadState::new(&spec);

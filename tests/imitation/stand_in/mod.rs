@@ -16,6 +16,8 @@ pub struct State {
     pub is_building_views: bool,
     /// How many of the next schema changes lose a race inside the server.
     pub lost_races: usize,
+    /// How many of the next requests meet a node that lacks their table.
+    pub lagging_answers: usize,
     pub empty_pages: usize,
     /// Reads that hold this text claim to be over after their first rows, as long reads of an index do.
     pub ends_early: Option<&'static str>,
@@ -80,6 +82,10 @@ impl StandIn {
                 ErrorCode::Server,
                 "Failed to apply group 0 change due to concurrent modification",
             ));
+        }
+        if text.contains("\".\"") && state.lagging_answers > 0 {
+            state.lagging_answers -= 1;
+            return Err(Reply::error(ErrorCode::Invalid, "unconfigured table user"));
         }
         if text.contains("system.built_views") && state.is_building_views {
             return Err(Rows::new(vec![ResultColumn::text("view_name")], Vec::new()).into());

@@ -13,6 +13,7 @@ const HAS_PAGING_STATE: u8 = 0x08;
 const HAS_SERIAL: u8 = 0x10;
 const HAS_TIMESTAMP: u8 = 0x20;
 const ONE: u16 = 1;
+const SERIAL: u16 = 8;
 
 /// What a request asks for.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -110,6 +111,13 @@ impl Request {
     /// Whether it runs a prepared statement on one of the test's own tables, whose names are always quoted.
     pub fn is_for_rows(&self) -> bool {
         matches!(self.kind, Kind::Execute | Kind::Batch(_)) && self.text().contains("\".\"")
+    }
+
+    /// Whether it is the read that comes before a table's first conditional write on tablets: of nothing but the
+    /// partition key, at a serial consistency.
+    pub fn prepares_paxos(&self) -> bool {
+        let columns = self.text().split(" FROM ").next().unwrap_or_default().split(',').count();
+        self.consistency == SERIAL && self.text().ends_with(" LIMIT 1") && columns == self.statements[0].values.len()
     }
 
     /// The server's id for the first statement, if that is prepared.

@@ -141,7 +141,7 @@ impl Run {
         if let Some(Ok(bound)) = cache.get(&key).map(encode) {
             return Ok(bound);
         }
-        let statement = Arc::new(Box::pin(call.prepare(&key.0, key.1)).await?);
+        let statement = Arc::new(Box::pin(call.prepare_raw(&key.0, key.1)).await?);
         cache.insert(key, Arc::clone(&statement));
         encode(statement)
     }

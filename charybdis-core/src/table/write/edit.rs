@@ -90,7 +90,8 @@ impl Edit {
         for entry in self.parts(collection)?.chunks_exact(width) {
             let before = |side| known.partition_point(|(read, _)| identity.compare(read, entry[0]) <= side);
             let equal = &known[before(Ordering::Less)..before(Ordering::Equal)];
-            for spelling in equal.iter().map(|(_, spelling)| *spelling).chain(equal.is_empty().then_some(entry[0])) {
+            let given = (equal.is_empty() || self.op == EditOp::Remove).then_some(entry[0]);
+            for spelling in equal.iter().map(|(_, spelling)| *spelling).chain(given) {
                 parts.push(spelling);
                 parts.extend(&entry[1..]);
             }

@@ -242,7 +242,10 @@ impl<'a> Write<'a> {
 
     /// Whether the write's edits of a column are made here, on the value that was read, and sent as a whole value.
     fn rewrites(&self, column: usize) -> bool {
-        self.is_conditional() && self.edits.of(column).any(|edit| edit.endangers_index)
+        let ty = &self.layout().columns()[column].ty;
+        let may_miss = || self.table.executor.server.respells_list_elements() && ty.has_many_spellings();
+        self.edits.of(column).any(|edit| edit.endangers_index || (edit.removes_from_list(ty) && may_miss()))
+            && self.is_conditional()
     }
 
     /// Refuses what cannot work, before any hook runs or anything is sent.
