@@ -131,12 +131,12 @@ pub async fn the_key_limit_covers_the_whole_primary_key() -> Result {
     fails_with(
         files.upsert(&owned(35_522)).await,
         ErrorKind::InvalidRequest,
-        "the partition and clustering keys together",
+        "`file_owner_idx_index` is over the limit",
     );
     fails_with(
         files.upsert(&of_kind(35_532)).await,
         ErrorKind::InvalidRequest,
-        "its value and the clustering key together",
+        "`file_kind_local_idx_index` is over the limit",
     );
     Ok(())
 }

@@ -49,7 +49,8 @@ fn on_any_scylla() -> Vec<Trial> {
         views:
             bulk_writes_leave_no_stale_row,
             a_batch_that_would_leave_stale_rows_is_refused,
-            an_empty_text_is_a_partition_key;
+            an_empty_text_is_a_partition_key,
+            a_value_too_long_for_a_view_is_refused;
     }
 }
 

@@ -66,3 +66,19 @@ pub async fn an_empty_text_is_a_partition_key() -> Result {
     assert_eq!(by_state.select("").await?, [expected]);
     Ok(())
 }
+
+pub async fn a_value_too_long_for_a_view_is_refused() -> Result {
+    let db = charybdis_testkit::database().await?;
+    let (by_state, orders) = (db.view::<OrderByState>().await?, db.table::<Order>().await?);
+    let (longest, too_long) = ("s".repeat(65_533), "s".repeat(65_534));
+    orders.upsert(&order(1, &longest)).await?;
+    for outcome in [
+        orders.upsert(&order(1, &too_long)).await,
+        orders.upsert_all([order(1, &too_long), order(2, &longest)]).await.map(drop),
+        orders.patch((0, 1)).set(Order::STATE, &too_long).await,
+        orders.modify((0, 1), |order| order.state.push('s')).await.map(drop),
+    ] {
+        fails_with(outcome, ErrorKind::InvalidRequest, "key in `order_by_state` is over the limit of 65533 bytes");
+    }
+    settles_on(2, async || Ok(by_state.select(&longest).count().await?)).await
+}

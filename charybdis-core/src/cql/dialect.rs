@@ -93,11 +93,6 @@ impl ServerInfo {
         self.has_feature("LWT_WITH_TABLETS")
     }
 
-    /// Whether an index's key holds the row's whole primary key, so that the limit on a key's size covers them together.
-    pub(crate) fn indexes_by_whole_key(&self) -> bool {
-        self.is_scylla()
-    }
-
     /// Whether an IPv4-mapped address in a collection is stored as it was sent.
     pub(crate) fn keeps_mapped_addresses(&self) -> bool {
         self.is_scylla()

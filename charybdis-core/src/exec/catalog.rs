@@ -33,8 +33,8 @@ const NOTICE_LIFETIME: Duration = Duration::from_secs(15);
 /// What the server keeps for one table.
 #[derive(Debug, Default)]
 pub(crate) struct TableFacts {
-    /// How many materialized views it has, those that hold its indexes included.
-    pub views: usize,
+    /// Its materialized views, those that hold its indexes included.
+    pub views: Vec<ViewKey>,
     /// How many of those hold an index.
     pub index_views: usize,
     /// The unfrozen collections that have an index.
@@ -42,6 +42,14 @@ pub(crate) struct TableFacts {
     pub has_cdc: bool,
     /// The column that holds the moment at which a row expires, under per-row TTL.
     pub expiry_column: Option<String>,
+}
+
+/// The columns of a view's primary key, in no order.
+#[derive(Debug)]
+pub(crate) struct ViewKey {
+    pub view: String,
+    pub partition: Vec<String>,
+    pub clustering: Vec<String>,
 }
 
 /// A keyspace's tables, and a span of time in which no migration of ours changes them.
@@ -192,9 +200,20 @@ impl Call<'_> {
             facts.has_cdc = ServerInfo::has_cdc(&extensions);
             facts.expiry_column = ServerInfo::expiry_column(&extensions);
         }
+        let columns: Vec<(String, String, String)> = match views.is_empty() {
+            true => Vec::new(),
+            false => {
+                self.schema_rows("SELECT table_name, kind, column_name FROM system_schema.columns", keyspace).await?
+            }
+        };
         for (view, base) in views {
+            let key = |kind| columns.iter().filter(|it| it.0 == view && it.1 == kind).map(|it| it.2.clone()).collect();
             let base = tables.entry(base).or_default();
-            base.views += 1;
+            base.views.push(ViewKey {
+                view: view.clone(),
+                partition: key("partition_key"),
+                clustering: key("clustering"),
+            });
             let expiry_column = base.expiry_column.clone();
             tables.entry(view).or_default().expiry_column = expiry_column;
         }

@@ -160,13 +160,16 @@ pub(in crate::table) async fn send<'a>(
     let (mut has_lists, mut appends, mut unhinted) = (false, false, Vec::<(&TableCore, Part)>::new());
     for plan in plans {
         let mut plan = plan?;
+        if plan.write.may_overflow_a_key() {
+            Box::pin(plan.write.check_view_keys(call)).await?;
+        }
         pointers.append(&mut plan.pointers);
-        has_lists |= plan.table.layout.has_lists;
+        has_lists |= plan.write.table.layout.has_lists;
         appends |= plan.appends();
         plan.bind(call, &mut statements).await?;
         for part in plan.unhinted {
-            if !unhinted.iter().any(|(table, known)| std::ptr::eq(*table, plan.table) && *known == part) {
-                unhinted.push((plan.table, part));
+            if !unhinted.iter().any(|(table, known)| std::ptr::eq(*table, plan.write.table) && *known == part) {
+                unhinted.push((plan.write.table, part));
             }
         }
     }

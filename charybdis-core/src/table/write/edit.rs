@@ -116,6 +116,10 @@ impl Edits {
         self.assigned.iter().find(|(assigned, _)| *assigned == column).map(|(_, value)| value.get(0))
     }
 
+    pub(super) fn assigned_bytes(&self) -> usize {
+        self.assigned.iter().map(|(_, value)| value.byte_len()).sum()
+    }
+
     pub(super) fn lengthen_a_list(&self) -> bool {
         self.partial.iter().any(|edit| matches!(edit.op, EditOp::Append | EditOp::Prepend))
     }

@@ -5,12 +5,13 @@ use super::{Action, Write};
 use crate::cql::ServerInfo;
 use crate::error::{Error, Result};
 use crate::exec::Call;
-use crate::exec::catalog::TableFacts;
+use crate::exec::catalog::{TableFacts, ViewKey};
+use crate::model::layout::MAX_KEY_BYTES;
 use crate::table::core::TableCore;
 
 impl TableFacts {
     fn rows_per_request(&self) -> usize {
-        ServerInfo::rows_per_view_round(self.views, !self.indexed_collections.is_empty())
+        ServerInfo::rows_per_view_round(self.views.len(), !self.indexed_collections.is_empty())
     }
 }
 
@@ -56,6 +57,35 @@ impl Write<'_> {
         }
         Ok(())
     }
+
+    /// Whether the write has enough bytes to need [`check_view_keys`](Self::check_view_keys).
+    pub(super) fn may_overflow_a_key(&self) -> bool {
+        self.cells.byte_len() + self.edits.assigned_bytes() > MAX_KEY_BYTES / 2 && !self.deletes()
+    }
+
+    /// Refuses a row that is too long for the key of a view or an index, which ScyllaDB would store and leave out there.
+    pub(super) async fn check_view_keys(&self, call: &Call<'_>) -> Result<()> {
+        let overflowed = |facts: &TableFacts| Some(facts.views.iter().find(|key| self.overflows(key))?.view.clone());
+        match self.table.facts(call, overflowed).await?.flatten() {
+            Some(view) => {
+                Err(Error::invalid(format!("the row's key in `{view}` is over the limit of {MAX_KEY_BYTES} bytes")))
+            }
+            None => Ok(()),
+        }
+    }
+
+    fn overflows(&self, key: &ViewKey) -> bool {
+        // Each part follows its length. With a null among them, the row is not in the view.
+        let size = |name: &String| match self.table.spec().position(name) {
+            Some(column) if column < self.layout().key_len => Some(self.cells.get(column)?.len()),
+            Some(column) => Some(self.assigned(column)??.len()),
+            // An index sorts by the row's token.
+            None => Some(size_of::<i64>()),
+        };
+        let total =
+            |part: &[String]| part.iter().map(|name| Some(size_of::<u16>() + size(name)?)).sum::<Option<usize>>();
+        total(&key.partition).zip(total(&key.clustering)).is_some_and(|(a, b)| a.max(b) > usize::from(u16::MAX))
+    }
 }
 
 /// Refuses a batch that would leave a view with rows that its table no longer has. An index is spared that, since each
@@ -68,7 +98,8 @@ pub(in crate::table) async fn check_view_rounds(call: &Call<'_>, writes: &[Write
         }
         // A range can hold any number of rows.
         let has_range = members().any(|write| matches!(write.action, Action::DeleteRange { .. }));
-        let limit = table.facts(call, |facts| (facts.views > facts.index_views).then(|| facts.rows_per_request()));
+        let limit =
+            table.facts(call, |facts| (facts.views.len() > facts.index_views).then(|| facts.rows_per_request()));
         let Some(limit) = limit.await?.flatten().filter(|limit| has_range || places.len() > *limit) else { continue };
         let what = if has_range { "a `delete_range` beside other writes".into() } else { format!("over {limit} rows") };
         return Err(Error::invalid(format!(

@@ -13,12 +13,11 @@ use crate::error::Result;
 use crate::exec::{self, Call, Members};
 use crate::model::cells::Cells;
 use crate::model::{ColumnKind, ColumnSpec, elements};
-use crate::table::core::TableCore;
 use crate::table::lookup::LookupCore;
 
 /// What to send for one write.
 pub(in crate::table) struct Plan<'a> {
-    pub table: &'a TableCore,
+    pub(super) write: &'a Write<'a>,
     /// The write's own cells, if the first statement's values begin with them.
     row: Option<&'a Cells>,
     /// The statement with the `IF` clause, if any, comes first.
@@ -41,7 +40,7 @@ impl<'a> Plan<'a> {
     /// Prepares the statements and moves them into a request.
     pub(in crate::table) async fn bind(&mut self, call: &Call<'_>, request: &mut Members<'a>) -> Result<()> {
         for (shape, values) in &mut self.statements {
-            let statement = self.table.write_statement(call, shape).await?;
+            let statement = self.write.table.write_statement(call, shape).await?;
             request.push(exec::Bound { statement, row: self.row.take(), values: std::mem::take(values) });
         }
         Ok(())
@@ -64,7 +63,7 @@ impl Write<'_> {
         self.check_storable()?;
         let stored = if let Basis::Stored(stored) = basis { Some(stored) } else { None };
         let plan = Plan {
-            table: self.table,
+            write: self,
             row: None,
             statements: SmallVec::new(),
             unhinted: SmallVec::new(),
