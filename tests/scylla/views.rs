@@ -10,6 +10,7 @@ struct Order {
     shop: i32,
     id: i32,
     state: String,
+    total: i32,
 }
 
 #[derive(View, Debug, PartialEq)]
@@ -18,10 +19,11 @@ struct OrderByState {
     state: String,
     shop: i32,
     id: i32,
+    total: i32,
 }
 
 fn order(number: i32, state: &str) -> Order {
-    Order { shop: number / 1000, id: number % 1000, state: state.into() }
+    Order { shop: number / 1000, id: number % 1000, state: state.into(), total: 5 }
 }
 
 pub async fn bulk_writes_leave_no_stale_row() -> Result {
@@ -60,7 +62,7 @@ pub async fn an_empty_text_is_a_partition_key() -> Result {
     let by_state = db.view::<OrderByState>().await?;
     db.table::<Order>().await?.upsert_all([order(1, ""), order(2, "new")]).await?;
     settles_on(2, async || Ok(by_state.scan().await?.len())).await?;
-    let expected = OrderByState { state: String::new(), shop: 0, id: 1 };
+    let expected = OrderByState { state: String::new(), shop: 0, id: 1, total: 5 };
     assert_eq!(by_state.get(("", 0, 1)).await?.as_ref(), Some(&expected));
     assert_eq!(by_state.get_all([("", 0, 1), ("new", 0, 1)]).await?.iter().flatten().count(), 1);
     assert_eq!(by_state.select("").await?, [expected]);

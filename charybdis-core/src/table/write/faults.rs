@@ -63,7 +63,8 @@ impl Write<'_> {
         self.cells.byte_len() + self.edits.assigned_bytes() > MAX_KEY_BYTES / 2 && !self.deletes()
     }
 
-    /// Refuses a row that is too long for the key of a view or an index, which ScyllaDB would store and leave out there.
+    /// Refuses a row that is too long for the key of a view or an index, which ScyllaDB stores and leaves out there, with or
+    /// without an error.
     pub(super) async fn check_view_keys(&self, call: &Call<'_>) -> Result<()> {
         let overflowed = |facts: &TableFacts| Some(facts.views.iter().find(|key| self.overflows(key))?.view.clone());
         match self.table.facts(call, overflowed).await?.flatten() {
