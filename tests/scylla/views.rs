@@ -34,7 +34,7 @@ pub async fn bulk_writes_leave_no_stale_row() -> Result {
     let by_state = db.view::<OrderByState>().await?;
 
     let mut random = fastrand::Rng::with_seed(7);
-    orders.upsert_all((0..20_000).map(|n| order(n, if random.u8(..4) == 0 { "new" } else { "paid" }))).await?;
+    orders.upsert_all((0..20_000).filter(|_| random.u8(..4) == 0).map(|number| order(number, "new"))).await?;
     orders.upsert_all((0..20_000).map(|number| order(number, "paid"))).await?;
     let counts = async || Ok([by_state.select("new").count().await?, by_state.select("paid").count().await?]);
     settles_on([0, 20_000], counts).await?;
