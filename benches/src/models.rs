@@ -153,3 +153,20 @@ wide! {
     t50 t51 t52 t53 t54 t55 t56 t57 t58 t59 t60 t61 t62 t63 t64 t65 t66 t67 t68 t69 t70 t71 t72 t73
     t74 t75 t76 t77 t78 t79 t80 t81 t82 t83 t84 t85 t86 t87 t88 t89 t90 t91 t92 t93 t94
 }
+
+/// A row with a `None`, which `insert` and `skip_nulls` leave unset and the driver writes as a null.
+#[derive(Table, Clone, Hash, scylla::SerializeRow, scylla::DeserializeRow)]
+#[cql(partition_key(room), clustering_key(seq))]
+pub struct Sparse {
+    pub room: i64,
+    pub seq: i64,
+    pub version: i64,
+    pub body: String,
+    pub note: Option<String>,
+}
+
+impl Model for Sparse {
+    fn new(key: (i64, i64), version: i64, padding: usize) -> Self {
+        Self { room: key.0, seq: key.1, version, body: text(&mut random_for(key), padding), note: None }
+    }
+}

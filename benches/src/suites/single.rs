@@ -5,7 +5,7 @@ use anyhow::Result;
 use crate::arena::Arena;
 use crate::digest::{Digest, written};
 use crate::embedding::Embedding;
-use crate::models::{Model, Narrow, keys, shuffled, sorted};
+use crate::models::{Model, Narrow, Sparse, keys, shuffled, sorted};
 use crate::race::{Race, Side};
 use crate::report::print_heading;
 use crate::suites::bulk::scan;
@@ -52,6 +52,19 @@ pub async fn run(arena: &Arena) -> Result<()> {
             .run()
             .await?;
     }
+
+    let table = &Table::<Sparse>::open(arena).await?;
+    let insert = &table.prepare(format!("{} IF NOT EXISTS", table.insert.get_statement())).await?;
+    Race::writing("insert with a None, 256 at once", table, |run| sorted(run, arena.scaled(6000), 1, 0))
+        .enter_calls(Side::Ours, &[256], async |row| written(table.ours.insert(row).await))
+        .enter_calls(Side::Driver, &[256], async |row| table.apply(insert, row).await)
+        .run()
+        .await?;
+    Race::writing("upsert with skip_nulls, 256 at once", table, |run| sorted(run, arena.scaled(30_000), 1, 0))
+        .enter_calls(Side::Ours, &[256], async |row| written(table.ours.upsert(row).skip_nulls().await))
+        .enter_calls(Side::Driver, &[256], async |row| table.upsert(row).await)
+        .run()
+        .await?;
 
     let table = &Table::<Embedding>::open(arena).await?;
     let rows = sorted(0, arena.scaled(6000), 1, 0);
