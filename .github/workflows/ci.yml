@@ -45,9 +45,9 @@ jobs:
           - { tag: "2025.1", vectors: false }
           - { tag: "2025.4", vectors: true }
           - { tag: "2026.1", vectors: true }
+          - { tag: "2026.2", vectors: true }
           - { tag: latest, vectors: true }
     env:
-      CHARYBDIS_SERVER: scylladb
       CHARYBDIS_SCYLLA_TAG: ${{ matrix.tag }}
       CHARYBDIS_IDLE_SECONDS: "600"
       HAS_VECTORS: ${{ matrix.vectors }}
@@ -61,6 +61,8 @@ jobs:
       - run: rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal
       - run: sudo sysctl --write fs.aio-max-nr=1048576
       - run: docker pull "scylladb/scylla:$CHARYBDIS_SCYLLA_TAG"
+      - name: Check that the test kit chose the container
+        run: cargo test --locked --workspace --test scylla -- --skip '::' | grep '^The server was ScyllaDB'
       - name: Run the live suites and the examples
         run: |
           # These run on three Cassandra nodes whatever the server is.
@@ -71,5 +73,8 @@ jobs:
             left_out+=(--skip our_bytes_are_pinned)
           fi
           cargo test --locked --workspace --no-fail-fast --examples \
-            --test bulk --test deltas --test faults --test reads --test schema --test values --test writes \
+            --test bulk --test deltas --test faults --test imitation --test reads --test schema --test values --test writes \
             -- "${left_out[@]}"
+      - name: Run the tests that only ScyllaDB can run
+        if: matrix.tag == 'latest'
+        run: cargo test --locked --workspace --test scylla

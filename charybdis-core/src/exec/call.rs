@@ -18,7 +18,7 @@ use tokio::time::{Instant, sleep, timeout_at};
 
 use super::failure::Failure;
 use super::prepared::{Bound, Prepared, Values};
-use super::redact::redact;
+use super::request::Request;
 use super::routing::Route;
 use super::rows::Rows;
 use super::{Executor, trace};
@@ -65,14 +65,6 @@ pub(crate) struct Call<'a> {
     pub serial: SerialConsistency,
     pub deadline: Instant,
     pub route: Route,
-}
-
-#[derive(Clone, Copy)]
-enum Request<'a> {
-    Unpaged(&'a Prepared, Values<'a>),
-    Page(&'a Prepared, Values<'a>, i32, &'a PagingState),
-    Batch(BatchType, &'a [Bound<'a>]),
-    Unprepared(&'a str),
 }
 
 type Reply = (QueryResult, PagingStateResponse);
@@ -318,6 +310,7 @@ impl Call<'_> {
         cooperative(unconstrained(exchange)).await
     }
 
+    #[expect(clippy::result_large_err, reason = "it is the driver's, and is boxed once it is sorted")]
     async fn send(
         &self,
         request: Request<'_>,
@@ -381,44 +374,5 @@ impl Call<'_> {
                 stale.replace_with(fresh);
             }
         }
-    }
-}
-
-impl<'a> Request<'a> {
-    /// Whether the server can refuse some of the request after it has carried out the rest. Cassandra takes the
-    /// partitions of a batch that is not logged one at a time.
-    fn applies_piecemeal(self) -> bool {
-        let Self::Batch(kind, [first, rest @ ..]) = self else { return false };
-        let partition = first.partition();
-        // A statement without values writes nothing.
-        let mut writes = rest.iter().filter(|member| member.all_values().iter().next().is_some());
-        !matches!(kind, BatchType::Logged) && writes.any(|member| member.partition() != partition)
-    }
-
-    /// Each prepared statement, with its values.
-    fn statements(self) -> impl Iterator<Item = (&'a Prepared, Values<'a>)> {
-        let (single, members) = match self {
-            Self::Unpaged(statement, values) | Self::Page(statement, values, ..) => {
-                (Some((statement, values)), &[][..])
-            }
-            Self::Batch(_, members) => (None, members),
-            Self::Unprepared(_) => (None, &[][..]),
-        };
-        single.into_iter().chain(members.iter().map(|member| (&*member.statement, member.all_values())))
-    }
-
-    fn first(self) -> Option<(&'a Prepared, Values<'a>)> {
-        self.statements().next()
-    }
-
-    /// The statement to show in a span: a batch's first, and no text that may hold a literal.
-    fn text(self) -> Option<&'a str> {
-        self.first().map(|(statement, _)| statement.text())
-    }
-
-    /// The server's message about this request, without what could be one of its values.
-    fn redact(self, message: &str) -> String {
-        let values = self.statements().flat_map(|(_, values)| values.iter().flatten());
-        redact(message, self.text().unwrap_or_default(), values)
     }
 }

@@ -11,6 +11,7 @@ mod paxos;
 mod prepared;
 pub(crate) mod readiness;
 mod redact;
+mod request;
 mod routing;
 mod rows;
 mod trace;

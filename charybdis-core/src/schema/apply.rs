@@ -241,7 +241,7 @@ async fn holding<T>(lease: Option<&Lease>, step: usize, work: impl Future<Output
     let Some(lease) = lease else { return work.await };
     match select(pin!(work), pin!(lease.keep(step))).await {
         Either::Left((done, _)) => done,
-        Either::Right((never, _)) => match never {},
+        Either::Right((never, _)) => never,
     }
 }
 

@@ -3,7 +3,6 @@
 //! The lease is one row with a TTL, so that a holder which dies blocks the others only until it runs out. Its table and
 //! its statements are shared by every version of this crate that runs against the keyspace.
 
-use std::convert::Infallible;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -101,7 +100,7 @@ impl Lease {
     }
 
     /// Keeps the lease for as long as this is polled. A failure here shows at the next `renew`.
-    pub(super) async fn keep(&self, step: usize) -> Infallible {
+    pub(super) async fn keep(&self, step: usize) -> ! {
         loop {
             tokio::time::sleep(RENEWAL_INTERVAL).await;
             if let Err(error) = self.renew(step).await {

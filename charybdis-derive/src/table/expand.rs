@@ -149,7 +149,7 @@ fn names(table: &Table<'_>, columns: &Columns<'_, '_>) -> TokenStream {
         let (marker, constant, ty, name) =
             (field.generated_ident(), constant_name(field.ident), field.ty, field.name());
         let doc = format!("The column `{}`.", name.escape_debug());
-        markers.extend(quote!(#[doc = #doc] pub enum #marker {}));
+        markers.extend(quote!(#[doc = #doc] #[allow(clippy::empty_enums)] pub enum #marker {}));
         impls.extend(abilities(field, role).map(|ability| quote!(impl #core::model::#ability for #module::#marker {})));
         if matches!(role, Role::Clustering { .. }) {
             let next = clustering_marker(table, columns, index + 1);

@@ -276,7 +276,7 @@ impl<'a> Reader<'a> {
         let is_whole_index = self.plan.index.is_some() && above == i64::MIN;
         // ScyllaDB refuses a relation on the token beside one on a column of the partition key.
         if is_whole_index || self.indexed_kind() == Some(ColumnKind::PartitionKey) {
-            return self.complete(shape, values, Some(above).filter(|_| !is_whole_index));
+            return self.complete(shape, values, (!is_whole_index).then_some(above));
         }
         restrict_tokens(&mut shape, &mut values, above, end);
         self.complete(shape, values, None)

@@ -35,8 +35,8 @@ impl Lifetime {
     /// Another program may have left the cells with different lifetimes; the longest counts, so that none is shortened.
     pub(super) fn of(cells: &[Option<&[u8]>], asked: Instant) -> Self {
         let Some((clock, pairs)) = cells.split_first() else { return Self::Unknown };
-        let live = pairs.chunks_exact(2).filter(|pair| pair[1].is_some());
-        let ttls: Option<Vec<i32>> = live.map(|pair| pair[0]?.try_into().ok().map(i32::from_be_bytes)).collect();
+        let live = pairs.as_chunks().0.iter().filter(|[_, written]| written.is_some());
+        let ttls: Option<Vec<i32>> = live.map(|[ttl, _]| (*ttl)?.try_into().ok().map(i32::from_be_bytes)).collect();
         let Some(ttls) = ttls else { return Self::Endless };
         let Some(left) = ttls.into_iter().max() else { return Self::Unknown };
 

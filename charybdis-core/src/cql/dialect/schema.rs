@@ -1,215 +1,11 @@
-//! All that differs between ScyllaDB and Cassandra.
+//! What each server and release allows in a schema, and how it stores one.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
-use super::ddl::OptionValue;
-use super::read::ScyllaClauses;
+use super::{ServerInfo, short_class};
+use crate::cql::ddl::OptionValue;
 use crate::model::IndexSpec;
 use crate::model::name::{Literal, MAX_NAME_LENGTH, PORTABLE_NAME_LENGTH};
-
-const NO_TABLE: &[&str] = &["unconfigured table", "does not exist", "doesn't exist"];
-const NO_COLUMN: &[&str] = &["undefined column", "unknown identifier", "unrecognized name"];
-
-/// Which server a [`Database`](crate::Database) talks to.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct ServerInfo {
-    /// ScyllaDB's feature names; `None` for Cassandra.
-    scylla_features: Option<BTreeSet<String>>,
-}
-
-impl ServerInfo {
-    /// Lists the tables of the `system` keyspace. Only ScyllaDB has any with its name in theirs.
-    pub(crate) const SYSTEM_TABLES: &'static str =
-        "SELECT table_name FROM system_schema.tables WHERE keyspace_name = 'system'";
-    /// Reads ScyllaDB's features as one comma-separated text.
-    pub(crate) const SCYLLA_FEATURES: &'static str = "SELECT supported_features FROM system.local WHERE key = 'local'";
-
-    pub(crate) const SCHEMA_VERSION: &'static str = "SELECT schema_version FROM system.local WHERE key = 'local'";
-
-    pub(crate) fn is_scylla_table(name: &str) -> bool {
-        name.contains("scylla")
-    }
-
-    pub(crate) fn cassandra() -> Self {
-        Self { scylla_features: None }
-    }
-
-    pub(crate) fn scylla(features: &str) -> Self {
-        Self { scylla_features: Some(features.split(',').map(|name| name.trim().to_owned()).collect()) }
-    }
-
-    /// Whether the server is ScyllaDB rather than Apache Cassandra.
-    pub fn is_scylla(&self) -> bool {
-        self.scylla_features.is_some()
-    }
-
-    /// Whether the server ends a page at 1 MiB, however many rows were asked for.
-    pub(crate) fn caps_page_bytes(&self) -> bool {
-        self.is_scylla()
-    }
-
-    /// Whether a read of an index can claim to be over before it is. ScyllaDB's does so 10,000 rows after a page that
-    /// was cut short, and on a static column inside the last partition.
-    pub(crate) fn may_end_index_reads_early(&self) -> bool {
-        self.is_scylla()
-    }
-
-    /// Whether a filtered read loses rows if a page is larger than the one before. ScyllaDB keeps the first page's size
-    /// as a limit on the rows of each partition.
-    pub(crate) fn loses_rows_if_filtered_pages_grow(&self) -> bool {
-        self.is_scylla()
-    }
-
-    /// Whether a search that names its partition can be answered from another index than the one that it was meant
-    /// for. ScyllaDB prefers a local index from the moment that one is created, built or not.
-    pub(crate) fn may_switch_index(&self) -> bool {
-        self.is_scylla()
-    }
-
-    /// Whether a stored value of a user-defined type can read as null while a new field of the type spreads.
-    pub(crate) fn hides_growing_udts(&self) -> bool {
-        self.is_scylla()
-    }
-
-    /// Whether the server has faults that a call must know a table's views, indexes and options to avoid.
-    pub(crate) fn needs_catalog(&self) -> bool {
-        self.is_scylla()
-    }
-
-    /// How many rows of one partition a request may write without the table's views losing an update. ScyllaDB makes
-    /// view updates in rounds of 100, and can skip a row between two rounds. A row makes up to two for each view, and
-    /// any number for an index on a collection.
-    pub(crate) fn rows_per_view_round(views: usize, has_indexed_collection: bool) -> usize {
-        if has_indexed_collection { 1 } else { 99_usize.checked_div(2 * views).map_or(usize::MAX, |rows| rows + 1) }
-    }
-
-    /// Whether a marker with a type hint, `(int) ?`, can be bound unset.
-    pub(crate) fn takes_unset_under_type_hint(&self) -> bool {
-        !self.is_scylla()
-    }
-
-    /// Whether the first Paxos round on a table with tablets creates a table for its state.
-    pub(crate) fn creates_paxos_tables(&self) -> bool {
-        self.has_feature("LWT_WITH_TABLETS")
-    }
-
-    /// Whether an IPv4-mapped address in a collection is stored as it was sent.
-    pub(crate) fn keeps_mapped_addresses(&self) -> bool {
-        self.is_scylla()
-    }
-
-    /// Whether appends keep their order within a millisecond, plain and conditional alike.
-    pub(crate) fn orders_appends(&self) -> bool {
-        self.is_scylla()
-    }
-
-    /// Whether a conditional request reads a list that it removes from even if that statement has no condition.
-    /// Cassandra does not, and then removes nothing.
-    pub(crate) fn reads_lists_unasked(&self) -> bool {
-        self.is_scylla()
-    }
-
-    /// Whether a list's elements are encoded anew before they are compared with the bytes to remove, so that a NaN
-    /// can be missed even as it is stored.
-    pub(crate) fn respells_list_elements(&self) -> bool {
-        self.is_scylla()
-    }
-
-    /// Whether a replica gave up on a read for the deleted rows and nulls in it. ScyllaDB ends the page instead.
-    pub(crate) fn met_too_many_tombstones(words: &str) -> bool {
-        words.to_lowercase().contains("tombstones")
-    }
-
-    /// Which of the wanted clauses a read can carry. They change how it runs, never which rows it gives.
-    pub(crate) fn read_clauses(&self, wanted: ScyllaClauses) -> ScyllaClauses {
-        if self.is_scylla() { wanted } else { ScyllaClauses::default() }
-    }
-
-    /// How many partitions and bytes an unlogged batch can span without a warning in the server's log. ScyllaDB warns
-    /// at 128 KiB of memory, which is several times the size of the data.
-    pub(crate) fn quiet_batch(&self) -> (usize, usize) {
-        if self.is_scylla() { (10, 32 << 10) } else { (10, 5 << 10) }
-    }
-
-    /// Whether an error that ScyllaDB reports as its own failure is in fact a refusal, made before anything is written.
-    pub(crate) fn is_refusal(message: &str) -> bool {
-        message.contains("could not find any CDC streams for table") || message.contains("is greater than maximum")
-    }
-
-    /// Whether a statement was refused since one of its type hints does not fit its column.
-    pub(crate) fn refuses_type_hint(message: &str) -> bool {
-        message.contains("Cannot assign value (")
-    }
-
-    /// Says why either server refused a statement, with the limit or remedy that its own message lacks.
-    pub(crate) fn explain_refusal(server_words: &str) -> &'static str {
-        const KNOWN: [(&[&str], &str); 11] = [
-            (
-                &["cdc: attempted to get a stream", "could not find any cdc stream"],
-                "the table has CDC, whose log takes no timestamp over 5 seconds ahead or from before its streams began; \
-                 leave the timestamp to the server",
-            ),
-            (&["is greater than maximum"], "the `IN` lists are over ScyllaDB's limit (100 keys by default)"),
-            (NO_TABLE, "the table or its keyspace does not exist"),
-            (NO_COLUMN, "the table lacks one of the columns"),
-            (
-                &["batch too large"],
-                "the batch is over the server's limit for several partitions (by default 1 MiB on ScyllaDB and 50 KiB \
-                 on Cassandra); split it, or use `upsert_all`",
-            ),
-            (
-                &["oversized mutation", "too big", "too large for the maximum", "request size too large"],
-                "the write is over the server's size limit (16 MiB by default)",
-            ),
-            (&["key length of"], "a key or an indexed value is over the limit of 65533 bytes"),
-            (&["supported with tablets"], "this ScyllaDB version cannot do that on a keyspace with tablets"),
-            (&["not supported inside vectors"], "ScyllaDB takes no empty text or blob as an element of a vector"),
-            (&["into the future"], "the timestamp is over ScyllaDB's limit of 3 days ahead"),
-            (&["consistency"], "the server does not allow this consistency level for this statement"),
-        ];
-        let words = server_words.to_lowercase();
-        KNOWN
-            .iter()
-            .find(|(phrases, _)| phrases.iter().any(|phrase| words.contains(phrase)))
-            .map_or("the server refused", |(_, ours)| ours)
-    }
-
-    /// Whether a statement was refused for a keyspace, table, column or type that the node does not have.
-    pub(crate) fn misses_object(server_words: &str) -> bool {
-        let words = server_words.to_lowercase();
-        [NO_TABLE, NO_COLUMN, &["unknown type"]].concat().iter().any(|phrase| words.contains(phrase))
-    }
-
-    /// Whether a statement was refused for a name without its keyspace.
-    pub(crate) fn misses_keyspace(server_words: &str) -> bool {
-        server_words.contains("No keyspace has been specified")
-    }
-}
-
-/// The last part of a Java class name, which is all that the servers agree on.
-pub(crate) fn short_class(class: &str) -> &str {
-    class.rsplit('.').next().unwrap_or(class)
-}
-
-/// The server to write DDL for, where there is none to ask.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
-pub enum Dialect {
-    /// ScyllaDB.
-    #[default]
-    Scylla,
-    /// Apache Cassandra 5.
-    Cassandra,
-}
-
-impl Dialect {
-    pub(crate) fn server(self) -> ServerInfo {
-        match self {
-            Self::Scylla => ServerInfo::scylla(""),
-            Self::Cassandra => ServerInfo::cassandra(),
-        }
-    }
-}
 
 /// What some versions of ScyllaDB cannot do in a keyspace with tablets.
 #[derive(Debug, Clone, Copy)]
@@ -221,9 +17,8 @@ pub(crate) enum Capability {
     Views,
 }
 
-/// Schemas.
 impl ServerInfo {
-    fn has_feature(&self, name: &str) -> bool {
+    pub(super) fn has_feature(&self, name: &str) -> bool {
         self.scylla_features.as_ref().is_some_and(|features| features.contains(name))
     }
 
@@ -414,7 +209,7 @@ impl ServerInfo {
 
     /// Whether an index with these options matches values exactly. Of the custom kinds, only Cassandra's
     /// storage-attached index does, and only without an analyzer.
-    pub(super) fn is_exact_index(&self, options: &BTreeMap<String, String>) -> bool {
+    pub(in crate::cql) fn is_exact_index(&self, options: &BTreeMap<String, String>) -> bool {
         let Some(class) = options.get("class_name").map(|class| short_class(class).to_lowercase()) else { return true };
         let is_plain = |(key, value): (&String, &String)| match key.as_str() {
             "class_name" | "target" => true,
