@@ -1,7 +1,6 @@
 //! Starting on a keyspace with tablets.
 
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
-use std::time::Duration;
 
 use charybdis_core::prelude::*;
 use charybdis_core::schema::BlockerKind;
@@ -30,7 +29,7 @@ pub async fn racing_starters_all_insert_and_search() -> Result {
     let keyspace = server.fresh_keyspace_name();
     let start = async |id| -> Result {
         let builder = server.builder().keyspace(&keyspace).replication(Replication::factor(1)).tablets(true);
-        let members = builder.build_wait(Duration::from_mins(1)).await?.table::<Member>().await?;
+        let members = builder.await?.table::<Member>().await?;
         assert_eq!(members.find_by(Member::NAME, "nobody").await?, []);
         Ok(members.insert(&Member { id, name: "ada".into() }).await?)
     };
