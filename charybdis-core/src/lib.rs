@@ -41,12 +41,14 @@
 
 #[cfg(feature = "cli")]
 pub mod cli;
+mod codec;
 mod cql;
 mod database;
 mod error;
 mod exec;
 pub mod model;
 pub mod schema;
+mod spec;
 pub mod table;
 
 pub use bytes;
@@ -86,18 +88,20 @@ pub mod prelude {
 /// What generated code and the test kit need. It may change in any release.
 #[doc(hidden)]
 pub mod __private {
-    pub use crate::model::cells::{Cells, RawRow};
+    pub use crate::codec::value::ListItem;
+    pub use crate::codec::{Cells, Encoded, Layout, RawRow, RowDecoder, RowEncoder, Shape};
+    pub use crate::model::column::{
+        Clustering, Editable, EntriesIndexed, Indexed, KeysIndexed, Settable, StaticColumn,
+    };
     pub use crate::model::declared::*;
     pub use crate::model::delta::field::*;
     pub use crate::model::delta::serde_support::*;
-    pub use crate::model::layout::{Layout, RowDecoder, RowEncoder};
     pub use crate::model::pointers::Pointers;
     pub use crate::model::table::{Kind, kinds};
-    pub use crate::model::value::ListItem;
-    pub use crate::model::value::udt::*;
-    pub use crate::table::read::memory_cursor::{cursor_after, key_before};
-    pub use crate::table::read::page::check_page_size;
-    pub use crate::table::read::{Picked, Picker};
+    pub use crate::model::udt::*;
+    pub use crate::table::read::output::{Picked, Picker};
+    pub use crate::table::read::paging::memory_cursor::{cursor_after, key_before};
+    pub use crate::table::read::paging::page::check_page_size;
     pub use crate::table::write::rejection::{already_exists, not_found};
     pub use serde;
 

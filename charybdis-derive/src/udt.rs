@@ -47,7 +47,7 @@ fn expand(input: &DeriveInput, core: &TokenStream, name: &str, fields: &[Field<'
         encode: quote! {
             #core::__private::encode_udt(__FIELDS, __ty, __out, |__index, __ty, __out| match __index {
                 #(#puts,)*
-                _ => ::core::result::Result::Ok(#core::model::Encoded::Null),
+                _ => ::core::result::Result::Ok(#core::__private::Encoded::Null),
             })
         },
         decode: quote! {

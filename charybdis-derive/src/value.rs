@@ -31,7 +31,7 @@ impl Codec {
             generics.make_where_clause().predicates.push(parse_quote!(#parameter: #core::CqlValue));
         }
         let (parameters, arguments, bounds) = generics.split_for_impl();
-        let shape = shape.map(|shape| quote!(const SHAPE: #core::model::Shape = #shape;));
+        let shape = shape.map(|shape| quote!(const SHAPE: #core::__private::Shape = #shape;));
         quote! {
             #[automatically_derived]
             impl #parameters #core::CqlValue for #ident #arguments #bounds {
@@ -41,7 +41,7 @@ impl Codec {
 
                 #[inline]
                 fn encode(&self, __ty: &#core::model::CqlType, __out: &mut ::std::vec::Vec<u8>)
-                    -> ::core::result::Result<#core::model::Encoded, #core::model::ValueError> { #encode }
+                    -> ::core::result::Result<#core::__private::Encoded, #core::model::ValueError> { #encode }
 
                 #[inline]
                 fn decode(__ty: &#core::model::CqlType, __bytes: ::core::option::Option<&[u8]>)

@@ -4,8 +4,8 @@ use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand};
 
-use crate::model::Replication;
 use crate::schema::{Dialect, Schema};
+use crate::spec::Replication;
 
 const EXIT_CODES: &str = "Exit codes: 0 in sync, 1 could not check, 2 changes pending, 3 blocked.";
 

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::fmt;
 
 use super::{ServerInfo, column_list, join};
-use crate::model::name::{Literal, Qualified, Quoted};
-use crate::model::{
+use crate::spec::name::{Literal, Qualified, Quoted};
+use crate::spec::{
     ColumnKind, ColumnSpec, CqlType, IndexSpec, IndexTarget, Order, Replication, TableOptions, TableSpec, UdtSpec,
 };
 

@@ -12,8 +12,8 @@ use std::hash::Hash;
 
 pub use dialect::ServerInfo;
 
-use crate::model::name::Quoted;
-use crate::model::{ColumnSpec, TableSpec};
+use crate::spec::name::Quoted;
+use crate::spec::{ColumnSpec, TableSpec};
 
 /// The shape of a statement on one table. It is the key under which the prepared statement is kept, so that a call
 /// builds no text.

@@ -2,7 +2,7 @@
 
 use super::Effect;
 use crate::error::{Error, Result};
-use crate::model::name::Quoted;
+use crate::spec::name::Quoted;
 
 const KEYSPACE_PLACEHOLDER: &str = "{keyspace}";
 

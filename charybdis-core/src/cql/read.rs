@@ -3,8 +3,8 @@
 use smallvec::SmallVec;
 
 use super::{Effect, Statement, column_list, join};
-use crate::model::name::{Qualified, Quoted};
-use crate::model::{ColumnKind, ColumnSpec, Order, TableSpec};
+use crate::spec::name::{Qualified, Quoted};
+use crate::spec::{ColumnKind, ColumnSpec, Order, TableSpec};
 
 /// The most keys that ScyllaDB takes in one statement, counted as the product of its `IN` lists.
 pub(crate) const MAX_IN_KEYS: usize = 100;

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::ServerInfo;
-use crate::model::{IndexSpec, IndexTarget};
+use crate::spec::{IndexSpec, IndexTarget};
 
 /// `table_name, index_name, options`
 pub(crate) type IndexRow = (String, String, Option<BTreeMap<String, String>>);

@@ -1,8 +1,8 @@
 //! The statements that writes send, with the reads that some of them need first.
 
 use super::{Effect, Statement, column_list, equalities, join};
-use crate::model::name::{Qualified, Quoted};
-use crate::model::{ColumnKind, ColumnSpec, CqlType, TableSpec, WhenNull};
+use crate::spec::name::{Qualified, Quoted};
+use crate::spec::{ColumnKind, ColumnSpec, CqlType, TableSpec, WhenNull};
 
 /// Each variant lists its markers in order. A TTL or timestamp that the call does not give is bound unset, and so is
 /// a column that it leaves alone, so that few texts serve every call.

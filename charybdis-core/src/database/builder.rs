@@ -11,12 +11,12 @@ use scylla::errors::{
 };
 use scylla::statement::{Consistency, SerialConsistency};
 
-use super::Database;
-use super::url::{self, Address};
+use super::url::Address;
+use super::{Database, url};
 use crate::error::{Error, ErrorKind, Result};
 use crate::exec::{Defaults, Executor};
-use crate::model::{Replication, name};
 use crate::schema;
+use crate::spec::{Replication, name};
 use crate::table::Pending;
 
 /// The driver bounds a TCP connect, but waits without end for a peer that accepts and then stays silent.

@@ -6,8 +6,9 @@ use std::time::Duration;
 use super::{Database, DatabaseBuilder};
 use crate::error::Result;
 use crate::exec::Operation;
-use crate::model::{Table, TableSpec, View};
+use crate::model::{Table, View};
 use crate::schema::{Migrator, Plan, Schema, SchemaMode};
+use crate::spec::TableSpec;
 use crate::table::TableManager;
 
 impl Database {

@@ -19,8 +19,8 @@ pub use raw::{Bind, Cql, FromRow};
 use crate::cql::ServerInfo;
 use crate::error::{Error, Result};
 use crate::exec::Executor;
-use crate::model::name;
 use crate::schema;
+use crate::spec::name;
 
 /// Connections to a cluster, and the keyspace to use on it. Clones are cheap and share the connections.
 #[derive(Clone)]

@@ -8,7 +8,7 @@ use super::call::Call;
 use super::prepared::Prepared;
 use crate::cql::Statement;
 use crate::error::Result;
-use crate::model::TableSpec;
+use crate::spec::TableSpec;
 
 /// Far more shapes than a program's source spells out. It bounds those that are chosen at run time.
 pub(super) const CAPACITY: usize = 512;

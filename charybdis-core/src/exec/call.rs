@@ -22,11 +22,12 @@ use super::request::Request;
 use super::routing::Route;
 use super::rows::Rows;
 use super::{Executor, trace};
+use crate::codec::Cells;
+use crate::codec::cells::MAX_REQUEST_BYTES;
 use crate::cql::Effect;
 use crate::cql::raw::sets_timeout;
 use crate::error::{Error, Result};
-use crate::model::cells::{Cells, MAX_REQUEST_BYTES};
-use crate::model::name::Literal;
+use crate::spec::name::Literal;
 
 /// What one call overrides.
 #[derive(Debug, Clone, Copy, Default, PartialEq)]

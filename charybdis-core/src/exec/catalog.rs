@@ -20,7 +20,7 @@ use super::{Call, Executor, Route, backoff};
 use crate::cql::stored_index::{IndexRow, StoredIndex};
 use crate::cql::{Effect, ServerInfo};
 use crate::error::Result;
-use crate::model::IndexTarget;
+use crate::spec::IndexTarget;
 
 pub(crate) const NOTICE_PREFIX: &str = "charybdis_notice_";
 /// How long a migration waits between giving notice and making its change.

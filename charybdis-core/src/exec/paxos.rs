@@ -8,10 +8,10 @@ use scylla::statement::prepared::PreparedStatement;
 
 use super::Call;
 use super::prepared::{Prepared, Values};
+use crate::codec::Cells;
 use crate::cql::{Effect, join};
 use crate::error::{ErrorKind, Result};
-use crate::model::cells::Cells;
-use crate::model::name::{Qualified, Quoted};
+use crate::spec::name::{Qualified, Quoted};
 
 impl Call<'_> {
     /// Reads the partition of a conditional write serially, unless that was done for its table before.

@@ -10,10 +10,11 @@ use scylla::serialize::writers::RowWriter;
 use scylla::statement::prepared::PreparedStatement;
 use smallvec::SmallVec;
 
+use crate::codec::Cells;
+use crate::codec::cells::Cell;
 use crate::cql::Effect;
 use crate::error::{Error, ErrorKind, Result};
-use crate::model::cells::{Cell, Cells};
-use crate::model::{CqlType, FieldSpec, UdtSpec, WhenNull};
+use crate::spec::{CqlType, FieldSpec, UdtSpec, WhenNull};
 
 /// A prepared statement that knows what it does.
 #[derive(Debug)]

@@ -11,8 +11,8 @@ use super::{Call, Route};
 use crate::cql::stored_index::{IndexRow, StoredIndex};
 use crate::cql::{Effect, ServerInfo};
 use crate::error::{Error, ErrorKind, Result};
-use crate::model::name::Literal;
-use crate::model::{CqlType, IndexSpec, TableSpec};
+use crate::spec::name::Literal;
+use crate::spec::{CqlType, IndexSpec, TableSpec};
 
 const MARK_START: &str = "[charybdis: built ";
 

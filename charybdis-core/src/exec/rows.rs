@@ -10,9 +10,9 @@ use smallvec::SmallVec;
 
 use super::failure::RETYPED_REMEDY;
 use super::prepared::{decodes_as, described, holds_udt};
+use crate::codec::RawRow;
 use crate::error::{BoxError, Error, ErrorKind, Result};
-use crate::model::CqlType;
-use crate::model::cells::RawRow;
+use crate::spec::CqlType;
 
 /// The rows of one reply; none if it was not that kind of reply.
 pub(crate) struct Rows(Option<Box<QueryRowsResult>>);

@@ -1,12 +1,10 @@
 //! A struct's fields as the derives describe them, and the rules that depend on their types.
 
-use super::cql_type::{CqlType, FieldSpec};
-use super::layout::{RowDecoder, RowEncoder};
-use super::spec::{ColumnKind, ColumnSpec, IndexSpec, IndexTarget, TableSpec, WhenNull};
 use super::table::kinds;
-use super::value::udt::StoredField;
-use super::value::{CqlValue, Encoded, Shape, ValueError};
+use super::udt::StoredField;
+use crate::codec::{CqlValue, Encoded, RowDecoder, RowEncoder, Shape, ValueError};
 use crate::error::Result;
+use crate::spec::{ColumnKind, ColumnSpec, CqlType, FieldSpec, IndexSpec, IndexTarget, TableSpec, WhenNull};
 
 /// All that generated code asks of a field's type. Going through one trait makes a type without it one error.
 #[diagnostic::on_unimplemented(

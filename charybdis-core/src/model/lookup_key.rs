@@ -2,11 +2,9 @@
 
 use std::marker::PhantomData;
 
-use super::cells::Cells;
 use super::column::Lookup;
-use super::key::Key;
-use super::layout::RowEncoder;
 use super::pointers::Pointers;
+use crate::codec::{Cells, Key, RowEncoder};
 use crate::error::Result;
 
 type Encode<'a> = Box<dyn Fn(&mut RowEncoder<'_>) -> Result<()> + Send + Sync + 'a>;

@@ -2,10 +2,9 @@
 
 use std::sync::Arc;
 
-use super::cells::Cells;
-use super::layout::Layout;
-use super::spec::{LookupSpec, TableSpec};
+use crate::codec::{Cells, Layout};
 use crate::error::Result;
+use crate::spec::{LookupSpec, TableSpec};
 
 /// The value of a pointer's two columns of our own.
 const TRUE: Option<&[u8]> = Some(&[1]);
@@ -28,7 +27,7 @@ impl Pointers {
 
     /// Those of each lookup of a table that is on no server.
     pub fn of_each(base: &TableSpec) -> Result<Vec<Self>> {
-        let of = |lookup: &LookupSpec| Ok(Self::new(lookup, base, Layout::new(lookup.table(base), |_| Ok(()))?.into()));
+        let of = |lookup: &LookupSpec| Ok(Self::new(lookup, base, Layout::untyped(lookup.table(base))?.into()));
         base.lookups.iter().map(of).collect()
     }
 

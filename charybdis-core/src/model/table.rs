@@ -1,9 +1,9 @@
 //! The traits that the `Table` and `View` derives implement.
 
-use super::key::{Key, KeyColumns, Takes};
-use super::layout::{RowDecoder, RowEncoder};
-use super::spec::TableSpec;
+use crate::codec::key::Takes;
+use crate::codec::{Key, KeyColumns, RowDecoder, RowEncoder};
 use crate::error::Result;
+use crate::spec::TableSpec;
 
 /// A struct whose values are the rows of a table or a view. Derive it.
 #[diagnostic::on_unimplemented(message = "`{Self}` is not a table", note = "add `#[derive(Table)]` to it")]

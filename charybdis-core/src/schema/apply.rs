@@ -11,17 +11,17 @@ use futures::future::{Either, select};
 
 use super::declared::Schema;
 use super::diff::{Context, diff};
-use super::lease::{self, Lease};
+use super::lease::Lease;
 use super::plan::{Change, ChangeKind, NoteKind, Plan};
 use super::stored::Stored;
 use super::wanted::Wanted;
-use super::{SchemaMode, Settings, agreement, builds, inspect};
+use super::{SchemaMode, Settings, agreement, builds, inspect, lease};
 use crate::cql::ddl::Ddl;
 use crate::cql::{Effect, ServerInfo};
 use crate::error::{Error, ErrorKind, Result};
 use crate::exec::readiness::Build;
 use crate::exec::{Call, Executor, Options, Route, backoff};
-use crate::model::TableSpec;
+use crate::spec::TableSpec;
 
 /// Reading the schema is given this long even where calls have a tighter deadline.
 const SHORTEST_READ_TIMEOUT: Duration = Duration::from_secs(10);

@@ -6,14 +6,14 @@ use scylla::statement::Consistency;
 use super::stored::Stored;
 use super::wanted::Wanted;
 use super::{Migrator, SchemaMode, polling};
+use crate::codec::Cells;
 use crate::cql::ddl::OptionValue;
 use crate::cql::read::{Leading, Select, Selection};
 use crate::cql::{Effect, ServerInfo, Statement};
 use crate::error::{ErrorKind, Result};
-use crate::exec::Call;
-use crate::exec::readiness::{self, Build, BuildRecord};
-use crate::model::TableSpec;
-use crate::model::cells::Cells;
+use crate::exec::readiness::{Build, BuildRecord};
+use crate::exec::{Call, readiness};
+use crate::spec::TableSpec;
 
 /// The declared indexes and views that exist, each with the table that it is built from.
 pub(super) fn declared(server: &ServerInfo, wanted: &Wanted<'_>, stored: &Stored) -> Vec<(Build, TableSpec)> {

@@ -2,12 +2,13 @@
 
 use std::collections::BTreeSet;
 
-use super::diff::{self, Context};
+use super::diff::Context;
 use super::stored::Stored;
 use super::wanted::Wanted;
-use super::{Dialect, Plan, Settings};
+use super::{Dialect, Plan, Settings, diff};
 use crate::error::Result;
-use crate::model::{Table, TableSpec, View, name};
+use crate::model::{Table, View};
+use crate::spec::{TableSpec, name};
 
 /// The tables and views that a program needs and, through their columns, its user-defined types.
 ///

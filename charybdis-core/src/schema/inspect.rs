@@ -15,7 +15,7 @@ use crate::error::Result;
 use crate::exec::Call;
 use crate::exec::catalog::NOTICE_PREFIX;
 use crate::exec::readiness::BuildRecord;
-use crate::model::{ColumnKind, CqlType, Order};
+use crate::spec::{ColumnKind, CqlType, Order};
 
 type TextMap = Option<BTreeMap<String, String>>;
 type Extensions = Option<BTreeMap<String, Vec<u8>>>;

@@ -13,7 +13,7 @@ use super::polling;
 use crate::cql::Effect;
 use crate::error::{Error, ErrorKind, Result};
 use crate::exec::{Call, Executor, Options};
-use crate::model::name::Qualified;
+use crate::spec::name::Qualified;
 
 pub(super) const TABLE: &str = "charybdis_schema_lease";
 const COMMENT_STEM: &str = "charybdis schema lease, format ";

@@ -28,7 +28,7 @@ pub use declared::Schema;
 pub use plan::{Blocker, BlockerKind, Change, ChangeKind, Hazard, HazardKind, Note, NoteKind, Plan, Status};
 
 pub use crate::cql::dialect::Dialect;
-use crate::model::Replication;
+use crate::spec::Replication;
 
 /// What [`table`](crate::Database::table) and [`migrate`](crate::Database::migrate) may do to the schema.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]

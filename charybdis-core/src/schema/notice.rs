@@ -4,8 +4,9 @@ use uuid::Uuid;
 
 use super::{Migrator, polling};
 use crate::error::{ErrorKind, Result};
-use crate::exec::catalog::{self, Notice};
-use crate::model::{CqlType, FieldSpec, UdtSpec, WhenNull};
+use crate::exec::catalog;
+use crate::exec::catalog::Notice;
+use crate::spec::{CqlType, FieldSpec, UdtSpec, WhenNull};
 
 impl Migrator<'_> {
     /// Waits until no other process has a notice up, and says whether it had to. Removes those that have expired.

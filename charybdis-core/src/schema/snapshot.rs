@@ -15,7 +15,7 @@ use crate::cql::ServerInfo;
 use crate::cql::ddl::{OptionValue, declared_options};
 use crate::cql::stored_index::StoredIndex;
 use crate::error::{Error, Result};
-use crate::model::{ColumnKind, CqlType, IndexSpec, IndexTarget, Order, TableSpec, WhenNull};
+use crate::spec::{ColumnKind, CqlType, IndexSpec, IndexTarget, Order, TableSpec, WhenNull};
 
 const FORMAT: u64 = 1;
 

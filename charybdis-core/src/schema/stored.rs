@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::type_text;
 use crate::cql::ddl::OptionValue;
 use crate::cql::stored_index::StoredIndex;
-use crate::model::{ColumnKind, CqlType, LookupSpec};
+use crate::spec::{ColumnKind, CqlType, LookupSpec};
 
 /// The contents of a keyspace, without what the server keeps there for itself.
 #[derive(Debug, Clone, Default)]

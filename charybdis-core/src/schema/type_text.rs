@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::model::{CqlType, UdtSpec};
+use crate::spec::{CqlType, UdtSpec};
 
 /// Deeper than any real type, and shallow enough for any stack.
 const MAX_DEPTH: usize = 64;

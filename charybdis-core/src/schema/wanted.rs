@@ -7,7 +7,7 @@ use super::declared::{Removal, Schema};
 use super::{lease, type_text};
 use crate::cql::ddl::declared_options;
 use crate::error::{Error, Result};
-use crate::model::{CqlType, TableSpec, UdtSpec};
+use crate::spec::{CqlType, TableSpec, UdtSpec};
 
 /// Everything that must exist, each thing once and after whatever it needs.
 pub(super) struct Wanted<'a> {

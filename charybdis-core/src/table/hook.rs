@@ -6,12 +6,11 @@ use std::sync::Arc;
 
 use futures::future::BoxFuture;
 
-use super::TableManager;
+use super::manager::TableManager;
 use super::write::{Action, Write};
+use crate::codec::{Cells, CqlValue, Layout, RawRow};
 use crate::error::{BoxError, Error, ErrorKind, Result};
-use crate::model::cells::{Cells, RawRow};
-use crate::model::layout::Layout;
-use crate::model::{Column, CqlValue, Table};
+use crate::model::{Column, Table};
 
 /// A change to a table, as a [`Hook`] sees it.
 ///
@@ -154,16 +153,16 @@ impl<T: Table> Change<T> {
 
 /// A handle's hooks.
 #[derive(Clone, Default)]
-pub(super) struct Hooks(Option<Arc<[Arc<dyn UntypedHook>]>>);
+pub(crate) struct Hooks(Option<Arc<[Arc<dyn UntypedHook>]>>);
 
 impl Hooks {
-    pub(super) const NONE: &'static Self = &Self(None);
+    pub(crate) const NONE: &'static Self = &Self(None);
 
     fn all(&self) -> &[Arc<dyn UntypedHook>] {
         self.0.as_deref().unwrap_or_default()
     }
 
-    pub(super) async fn before(&self, write: &Write<'_>) -> Result<()> {
+    pub(crate) async fn before(&self, write: &Write<'_>) -> Result<()> {
         for hook in self.all() {
             hook.call(Moment::Before, write).await?;
         }
@@ -171,7 +170,7 @@ impl Hooks {
     }
 
     /// Tells the hooks how a write ended, unless it certainly did not happen.
-    pub(super) async fn after(&self, write: &Write<'_>, failure: Option<&Error>) {
+    pub(crate) async fn after(&self, write: &Write<'_>, failure: Option<&Error>) {
         let moment = match failure.map(Error::kind) {
             None => Moment::After,
             Some(ErrorKind::OutcomeUnknown) => Moment::AfterUnknown,

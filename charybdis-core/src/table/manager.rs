@@ -8,15 +8,16 @@ use super::core::TableCore;
 use super::hook::Hooks;
 use crate::error::Result;
 use crate::exec::Executor;
-use crate::model::{Table, TableSpec};
+use crate::model::Table;
+use crate::spec::TableSpec;
 
 /// Reads and writes the rows of one table, or reads those of one view.
 ///
 /// Get one from [`Database::table`](crate::Database::table) at startup and keep it: clones are cheap and share their
 /// prepared statements. Each verb returns a builder that does nothing until it is awaited.
 pub struct TableManager<T> {
-    pub(super) core: Arc<TableCore>,
-    pub(super) hooks: Hooks,
+    pub(crate) core: Arc<TableCore>,
+    pub(crate) hooks: Hooks,
     row: PhantomData<fn() -> T>,
 }
 

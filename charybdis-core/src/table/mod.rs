@@ -1,9 +1,11 @@
 //! [`TableManager`] and the builders that its verbs return.
 
+// Each module uses only those above it: `builder` and `core`; `read` and `write`; `bulk`; `manager` and `hook`; `verbs`;
+// `repository`. Those before `manager` work on cells, without a table's Rust type.
+pub(crate) mod builder;
 mod bulk;
-mod core;
+pub(crate) mod core;
 mod hook;
-mod lookup;
 mod manager;
 pub(crate) mod read;
 mod repository;
@@ -11,37 +13,23 @@ mod ttl;
 mod verbs;
 pub(crate) mod write;
 
-pub use bulk::{DeleteAll, InsertAll, Outcomes, Progress, RowItem, Source, Unwritten, UpsertAll};
+pub use builder::Pending;
+pub use bulk::{Outcomes, Progress, Unwritten};
 pub use hook::{Change, DeletedRange, Hook};
-pub use lookup::{FillLookup, LookUp, SweepLookup};
 pub use manager::TableManager;
-pub use read::{
-    Bounds, ByIndex, Checkpoint, Columns, Count, Cursor, Exists, Expiry, First, Get, GetAll, InPartition, Page,
-    Projection, RestrictableAt, RowStream, ScanStream, Select, StaticColumns, Term, WholeTable, WithMetadata,
-};
+pub use read::output::metadata::{Expiry, WithMetadata};
+pub use read::output::{Columns, Projection};
+pub use read::paging::checkpoint::Checkpoint;
+pub use read::paging::page::{Cursor, Page};
+pub use read::query::bounds::Bounds;
+pub use read::scan::ScanStream;
+pub use read::stream::RowStream;
 pub use repository::{Repository, RowChange};
 pub use ttl::Ttl;
-pub use verbs::*;
-
-use crate::error::Result;
-
-/// The future of an awaited builder.
-pub type Pending<'a, T> = futures::future::BoxFuture<'a, Result<T>>;
-
-/// Gives a builder with an `exec::Options` at the given field path the setters that every call has.
-macro_rules! call_options {
-    ($($field:ident).+) => {
-        /// Sets how many replicas must answer, in place of the database's default.
-        pub fn consistency(mut self, consistency: $crate::Consistency) -> Self {
-            self.$($field).+.consistency = Some(consistency);
-            self
-        }
-
-        /// Sets the deadline, which covers every step and retry, in place of the database's default.
-        pub fn timeout(mut self, timeout: std::time::Duration) -> Self {
-            self.$($field).+.timeout = Some(timeout);
-            self
-        }
-    };
-}
-pub(crate) use call_options;
+pub use verbs::bulk::{DeleteAll, InsertAll, UpsertAll};
+pub use verbs::lookup::{FillLookup, LookUp, SweepLookup};
+pub use verbs::read::{ByIndex, Count, Exists, First, Get, GetAll, InPartition, Select, WholeTable};
+pub use verbs::write::{
+    Batch, BatchWrite, CounterBatch, Delete, DeletePartition, DeleteRange, Increment, Insert, Modify, Patch, Reset,
+    Retire, Statics, Touch, Truncate, TryModify, Update, Upsert,
+};

@@ -2,8 +2,9 @@
 
 use async_trait::async_trait;
 
-use super::lookup::LookUp;
-use super::{Cursor, Page, TableManager};
+use super::manager::TableManager;
+use super::read::paging::page::{Cursor, Page};
+use super::verbs::lookup::LookUp;
 use crate::error::Result;
 use crate::model::{LookupKey, RowTable};
 

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use crate::error::{Error, Result};
-use crate::model::MAX_TTL_SECONDS;
+use crate::spec::MAX_TTL_SECONDS;
 
 /// How long a row lives. A `Duration` converts into it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -22,7 +22,7 @@ impl From<Duration> for Ttl {
 
 impl Ttl {
     /// The TTL as CQL takes it, where 0 is never.
-    pub(super) fn seconds(self) -> Result<i32> {
+    pub(crate) fn seconds(self) -> Result<i32> {
         let Self::After(lifetime) = self else { return Ok(0) };
         match lifetime.as_secs().saturating_add(u64::from(lifetime.subsec_nanos() > 0)) {
             0 => Err(Error::invalid("a TTL of zero would mean that the row never expires; say `Ttl::Never` for that")),

@@ -150,10 +150,12 @@ fn names(table: &Table<'_>, columns: &Columns<'_, '_>) -> TokenStream {
             (field.generated_ident(), constant_name(field.ident), field.ty, field.name());
         let doc = format!("The column `{}`.", name.escape_debug());
         markers.extend(quote!(#[doc = #doc] #[allow(clippy::empty_enums)] pub enum #marker {}));
-        impls.extend(abilities(field, role).map(|ability| quote!(impl #core::model::#ability for #module::#marker {})));
+        impls.extend(
+            abilities(field, role).map(|ability| quote!(impl #core::__private::#ability for #module::#marker {})),
+        );
         if matches!(role, Role::Clustering { .. }) {
             let next = clustering_marker(table, columns, index + 1);
-            impls.extend(quote!(impl #core::model::Clustering for #module::#marker { type Next = #next; }));
+            impls.extend(quote!(impl #core::__private::Clustering for #module::#marker { type Next = #next; }));
         }
         constants.extend(taken.insert(constant.clone()).then(|| {
             quote! {

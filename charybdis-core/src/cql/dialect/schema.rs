@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use super::{ServerInfo, short_class};
 use crate::cql::ddl::OptionValue;
-use crate::model::IndexSpec;
-use crate::model::name::{Literal, MAX_NAME_LENGTH, PORTABLE_NAME_LENGTH};
+use crate::spec::IndexSpec;
+use crate::spec::name::{Literal, MAX_NAME_LENGTH, PORTABLE_NAME_LENGTH};
 
 /// What some versions of ScyllaDB cannot do in a keyspace with tablets.
 #[derive(Debug, Clone, Copy)]

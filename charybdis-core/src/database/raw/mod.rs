@@ -11,13 +11,14 @@ pub use rows::FromRow;
 pub use values::Bind;
 
 use super::Database;
+use crate::codec::Cells;
 use crate::cql::raw::RawStatement;
 use crate::cql::{Effect, ServerInfo};
 use crate::error::{Error, ErrorKind, Result};
 use crate::exec::{Call, Operation, Options, Prepared, Rows};
-use crate::model::cells::Cells;
+use crate::table::RowStream;
+use crate::table::builder::{Pending, call_options};
 use crate::table::read::page_size::PageSize;
-use crate::table::{Pending, RowStream, call_options};
 
 /// A statement of your own. Await it to run it, or ask for its [`rows`](Self::rows).
 #[must_use = "a statement does nothing until it is awaited"]

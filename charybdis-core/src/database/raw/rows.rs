@@ -1,10 +1,10 @@
 //! The typed rows of a raw statement.
 
+use crate::codec::{CqlValue, Layout, RawRow};
 use crate::error::{Error, ErrorKind, Result};
 use crate::exec::Rows;
-use crate::model::cells::RawRow;
-use crate::model::layout::Layout;
-use crate::model::{ColumnKind, ColumnSpec, CqlType, CqlValue, Table, TableSpec, WhenNull};
+use crate::model::Table;
+use crate::spec::{ColumnKind, ColumnSpec, CqlType, TableSpec, WhenNull};
 
 /// A row of a raw statement's result: a tuple of up to twelve values, matched to its columns by position, or a
 /// [`Table`]'s struct, matched by name.
@@ -52,7 +52,7 @@ fn by_position(fields: &[(CqlType, bool)], columns: &[(String, CqlType)]) -> Res
         spec.columns
             .push(ColumnSpec { when_null, ..ColumnSpec::new(&theirs.0, theirs.1.clone(), ColumnKind::Regular) });
     }
-    Ok((Layout::new(spec, |_| Ok(()))?, (0..columns.len()).collect()))
+    Ok((Layout::untyped(spec)?, (0..columns.len()).collect()))
 }
 
 fn field<V: CqlValue>() -> (CqlType, bool) {

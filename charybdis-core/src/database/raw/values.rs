@@ -1,8 +1,8 @@
 //! The values bound to a raw statement.
 
+use crate::codec::{Cells, CqlValue, Encoded, ValueError};
 use crate::error::{Error, ErrorKind, Result};
-use crate::model::cells::Cells;
-use crate::model::{CqlType, CqlValue, Encoded, ValueError};
+use crate::spec::CqlType;
 
 /// A value that [`bind`](super::Cql::bind) takes: a [`CqlValue`], a reference to one, a `&str`, a slice of values, or
 /// an `Option` or `Vec` of references. The compiler works out `IS_BORROWED`.

@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, HashMap};
 use std::hash::{BuildHasher, Hash};
 
 use super::MapDelta;
+use crate::codec::{CqlValue, MapValue, Shape, VecMap};
 use crate::error::Result;
-use crate::model::{CqlValue, MapValue, Shape, VecMap};
 
 /// Takes the changes of a delta.
 pub trait Changes {

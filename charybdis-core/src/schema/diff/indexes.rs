@@ -3,9 +3,9 @@
 use super::Planner;
 use super::tables::BUILD_HAZARD;
 use crate::cql::stored_index::StoredIndex;
-use crate::model::TableSpec;
 use crate::schema::plan::{BlockerKind, ChangeKind, HazardKind, NoteKind};
 use crate::schema::stored::Stored;
+use crate::spec::TableSpec;
 
 impl Planner<'_> {
     /// Each planned index joins `stored`, where later ones meet its name.

@@ -6,9 +6,9 @@ use super::Planner;
 use crate::cql::ddl::OptionValue;
 use crate::cql::dialect::{Capability, short_class};
 use crate::cql::join;
-use crate::model::{Replication, TableSpec};
 use crate::schema::plan::{BlockerKind, ChangeKind, NoteKind};
 use crate::schema::stored::{Datacenter, Stored, StoredKeyspace};
+use crate::spec::{Replication, TableSpec};
 
 const WITHOUT_TABLETS: &str = "upgrade ScyllaDB, or use a keyspace created with `tablets = {'enabled': false}`";
 

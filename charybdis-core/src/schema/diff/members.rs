@@ -1,9 +1,9 @@
 //! What the columns of a table and the fields of a type have in common.
 
 use super::Planner;
-use crate::model::{ColumnKind, ColumnSpec, CqlType, WhenNull};
 use crate::schema::plan::{BlockerKind, Hazard, HazardKind, NoteKind};
 use crate::schema::stored::StoredColumn;
+use crate::spec::{ColumnKind, ColumnSpec, CqlType, WhenNull};
 
 /// How alike two names must be, from 0 to 1, to suggest a rename among several candidates.
 const LIKE_NAMES: f64 = 0.75;

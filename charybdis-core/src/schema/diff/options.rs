@@ -3,9 +3,9 @@
 use super::Planner;
 use crate::cql::ddl::{OptionValue, declared_options};
 use crate::cql::dialect::short_class;
-use crate::model::TableSpec;
 use crate::schema::plan::{ChangeKind, NoteKind};
 use crate::schema::stored::StoredTable;
+use crate::spec::TableSpec;
 
 impl Planner<'_> {
     pub(super) fn unsupported_options(&mut self, object: &str, table: &TableSpec) {

@@ -2,10 +2,10 @@
 
 use super::Planner;
 use crate::cql::stored_index::StoredIndex;
-use crate::model::CqlType;
 use crate::schema::declared::Removal;
 use crate::schema::plan::{BlockerKind, ChangeKind, HazardKind, NoteKind};
 use crate::schema::stored::{Stored, StoredColumn, StoredTable};
+use crate::spec::CqlType;
 
 /// What became of one removal.
 enum Outcome {

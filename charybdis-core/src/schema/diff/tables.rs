@@ -3,10 +3,10 @@
 use super::Planner;
 use super::members::{Addition, Owner};
 use crate::cql::join;
-use crate::model::{ColumnKind, ColumnSpec, CqlType, LookupSpec, Order, TableSpec};
 use crate::schema::plan::{BlockerKind, ChangeKind, HazardKind, NoteKind};
 use crate::schema::stored::{DroppedColumn, Stored, StoredTable, StoredView};
 use crate::schema::wanted::{LookupOf, WantedTable};
+use crate::spec::{ColumnKind, ColumnSpec, CqlType, LookupSpec, Order, TableSpec};
 
 pub(super) const BUILD_HAZARD: &str =
     "the build reads every row of the table; until it ends, reads give `IndexBuilding`";

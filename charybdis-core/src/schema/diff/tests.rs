@@ -7,14 +7,14 @@ use super::{Context, diff};
 use crate::cql::ServerInfo;
 use crate::model::ColumnKind::{Clustering, PartitionKey, Regular, Static};
 use crate::model::CqlType::{Int, Text};
-use crate::model::{
-    ColumnKind, ColumnSpec, CqlType, FieldSpec, IndexSpec, IndexTarget, Order, Replication, TableSpec, UdtSpec,
-    WhenNull,
-};
 use crate::schema::inspect::{ColumnRow, SystemRows, TableRow, ViewRow};
 use crate::schema::stored::Stored;
 use crate::schema::wanted::Wanted;
 use crate::schema::{BlockerKind, NoteKind, Plan, Schema, Settings};
+use crate::spec::{
+    ColumnKind, ColumnSpec, CqlType, FieldSpec, IndexSpec, IndexTarget, Order, Replication, TableSpec, UdtSpec,
+    WhenNull,
+};
 
 const V6_2: &str = "CDC,LWT,TABLETS,UDA";
 const V2025_1: &str = "CDC,LWT,TABLETS,TABLET_MERGE,UDA";

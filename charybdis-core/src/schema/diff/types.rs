@@ -3,9 +3,9 @@
 use super::Planner;
 use super::members::{Addition, Owner};
 use crate::cql::stored_index::StoredIndex;
-use crate::model::{ColumnKind, ColumnSpec, CqlType, FieldSpec, UdtSpec};
 use crate::schema::plan::{BlockerKind, ChangeKind, HazardKind};
 use crate::schema::stored::Stored;
+use crate::spec::{ColumnKind, ColumnSpec, CqlType, FieldSpec, UdtSpec};
 
 impl Planner<'_> {
     pub(super) fn udt(&mut self, udt: &UdtSpec, stored: &Stored) {

@@ -6,9 +6,9 @@ use super::names::Names;
 use crate::cql::ddl::OptionValue;
 use crate::cql::stored_index::StoredIndex;
 use crate::cql::{ServerInfo, join};
-use crate::model::name::MAX_NAME_LENGTH;
-use crate::model::{ColumnKind, IndexSpec, IndexTarget, LookupSpec, Order};
 use crate::schema::stored::{Stored, StoredTable};
+use crate::spec::name::MAX_NAME_LENGTH;
+use crate::spec::{ColumnKind, IndexSpec, IndexTarget, LookupSpec, Order};
 
 const DEFAULT_GC_GRACE: i64 = 864_000;
 

@@ -14,8 +14,8 @@ use super::{Migrator, diff};
 use crate::cql::stored_index::StoredIndex;
 use crate::cql::{ServerInfo, join};
 use crate::error::{Error, ErrorKind, Result};
-use crate::model::name::MAX_NAME_LENGTH;
-use crate::model::{ColumnKind, CqlType, IndexSpec};
+use crate::spec::name::MAX_NAME_LENGTH;
+use crate::spec::{ColumnKind, CqlType, IndexSpec};
 
 impl Migrator<'_> {
     pub(crate) async fn introspect(self) -> Result<String> {

@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::cql::join;
-use crate::model::CqlType;
 use crate::schema::type_text;
+use crate::spec::CqlType;
 
 /// The longest tuple that has the standard traits.
 pub(super) const LONGEST_TUPLE: usize = 12;

@@ -1,14 +1,10 @@
 //! Writes any number of rows, in bounded memory and in few requests.
 
-mod outcome;
-mod pipeline;
-mod request;
-mod source;
-mod verbs;
+pub(crate) mod batch;
+pub(crate) mod outcome;
+pub(crate) mod pipeline;
 mod window;
 
+pub(crate) use batch::BatchLimits;
 pub use outcome::{Outcomes, Progress, Unwritten};
-pub(super) use pipeline::Pipeline;
-pub(super) use request::BatchLimits;
-pub use source::{RowItem, Source};
-pub use verbs::{DeleteAll, InsertAll, UpsertAll};
+pub(crate) use pipeline::Pipeline;

@@ -19,8 +19,8 @@ pub struct Progress {
 #[derive(Debug, Default)]
 pub struct Unwritten {
     /// Sorted by place once the write has ended. The rows of one request share its error.
-    pub(super) rows: Vec<(usize, Arc<Error>)>,
-    pub(super) unread_from: Option<usize>,
+    pub(crate) rows: Vec<(usize, Arc<Error>)>,
+    pub(crate) unread_from: Option<usize>,
 }
 
 impl Unwritten {
@@ -41,7 +41,7 @@ impl Unwritten {
     }
 
     /// The bulk write's own result, given how many rows it wrote.
-    pub(super) fn into_result(self, written: usize) -> Result<usize> {
+    pub(crate) fn into_result(self, written: usize) -> Result<usize> {
         let unknown = self.rows.iter().find(|(_, error)| error.kind() == ErrorKind::OutcomeUnknown);
         let Some((place, cause)) = unknown.or(self.rows.first()) else { return Ok(written) };
         let unread = self.unread_from.map(|place| format!(", none read from row {place} on")).unwrap_or_default();
@@ -66,7 +66,7 @@ impl Error {
 /// The outcome of each row of an [`insert_all`](crate::TableManager::insert_all), in the rows' order.
 #[derive(Debug)]
 #[must_use = "a row that already existed is reported here, not as an error"]
-pub struct Outcomes(pub(super) Vec<Result<()>>);
+pub struct Outcomes(pub(crate) Vec<Result<()>>);
 
 impl Outcomes {
     /// The number of rows, if all were inserted.

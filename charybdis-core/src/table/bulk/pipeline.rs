@@ -7,8 +7,8 @@ use std::task::{Context, Poll};
 use futures::future::BoxFuture;
 use futures::stream::{BoxStream, FuturesUnordered, StreamExt};
 
+use super::batch::{BatchLimits, Sent};
 use super::outcome::{Progress, Unwritten};
-use super::request::{BatchLimits, Sent};
 use super::window::Window;
 use crate::error::{Error, ErrorKind, Result};
 use crate::exec::Options;
@@ -22,19 +22,19 @@ const ROWS_PER_TURN: usize = 512;
 /// So many refused rows mean that the fault is not in the rows, and their errors take memory.
 const MAX_FAILURES: usize = 10_000;
 
-pub(super) type ProgressCallback<'a> = Box<dyn FnMut(Progress) + Send + 'a>;
+pub(crate) type ProgressCallback<'a> = Box<dyn FnMut(Progress) + Send + 'a>;
 
 /// The settings of a bulk write.
-pub(in crate::table) struct Pipeline<'a> {
+pub(crate) struct Pipeline<'a> {
     pub table: &'a TableCore,
     pub options: Options,
-    pub(super) limits: BatchLimits,
-    pub(super) concurrency: Option<usize>,
-    pub(super) on_progress: Option<ProgressCallback<'a>>,
+    pub(crate) limits: BatchLimits,
+    pub(crate) concurrency: Option<usize>,
+    pub(crate) on_progress: Option<ProgressCallback<'a>>,
 }
 
 impl<'a> Pipeline<'a> {
-    pub(in crate::table) fn new(table: &'a TableCore) -> Self {
+    pub(crate) fn new(table: &'a TableCore) -> Self {
         Self {
             table,
             options: Options::default(),
@@ -45,12 +45,12 @@ impl<'a> Pipeline<'a> {
     }
 
     /// Writes all of the input and gives the number of rows.
-    pub(in crate::table) async fn write_all(self, mut input: BoxStream<'a, Result<Write<'a>>>) -> Result<usize> {
+    pub(crate) async fn write_all(self, mut input: BoxStream<'a, Result<Write<'a>>>) -> Result<usize> {
         let (progress, unwritten) = self.run(&mut input).await;
         unwritten.into_result(progress.written)
     }
 
-    pub(super) async fn run(self, input: &mut BoxStream<'a, Result<Write<'a>>>) -> (Progress, Unwritten) {
+    pub(crate) async fn run(self, input: &mut BoxStream<'a, Result<Write<'a>>>) -> (Progress, Unwritten) {
         let executor = &self.table.executor;
         let nodes = executor.session.get_cluster_state().get_nodes_info().len();
         let most_in_flight = self.concurrency.unwrap_or(REQUESTS_PER_NODE * nodes.clamp(1, 16)).max(1);
@@ -188,7 +188,7 @@ impl<'a> Run<'a> {
     }
 }
 
-pub(super) fn not_sent(kind: ErrorKind) -> Error {
+pub(crate) fn not_sent(kind: ErrorKind) -> Error {
     let kind = if kind == ErrorKind::OutcomeUnknown { ErrorKind::Unavailable } else { kind };
     Error::new(kind, "not sent, since the bulk write gave up after another row's failure")
 }

@@ -1,6 +1,6 @@
 //! The rows that a bulk write holds, and how they are grouped into requests.
 //!
-//! Each partition is a lane: a queue with at most one request in flight. With no key twice in a request, that keeps
+//! Each partition is a queue: a queue with at most one request in flight. With no key twice in a request, that keeps
 //! writes to one row in the order given and never blends them.
 
 use std::collections::{HashMap, VecDeque};
@@ -10,7 +10,7 @@ use quick_cache::DefaultHashBuilder;
 use scylla::cluster::ClusterState;
 use smallvec::SmallVec;
 
-use super::request::{BatchLimits, Destination, Request};
+use super::batch::{BatchLimits, BulkBatch, Destination};
 use crate::exec::token_of;
 use crate::table::core::TableCore;
 use crate::table::write::Write;
@@ -19,7 +19,7 @@ use crate::table::write::Write;
 /// partition it finds in an input that is not sorted.
 const MAX_ROWS: usize = 32_768;
 const MAX_BYTES: usize = 16 << 20;
-/// Beyond this, a row of a batch costs the server no less. A lane sends more only if they piled up while it waited.
+/// Beyond this, a row of a batch costs the server no less. A queue sends more only if they piled up while it waited.
 const ROWS_WORTH_A_REQUEST: usize = 100;
 
 struct Row<'a> {
@@ -29,7 +29,7 @@ struct Row<'a> {
 }
 
 #[derive(Default)]
-struct Lane<'a> {
+struct Queue<'a> {
     rows: SmallVec<Box<Row<'a>>, 2>,
     bytes: usize,
     busy: bool,
@@ -37,54 +37,54 @@ struct Lane<'a> {
     repeats_keys: bool,
 }
 
-/// The first rows of a lane, which can share a request.
+/// The first rows of a queue, which can share a request.
 struct Front {
     rows: usize,
     bytes: usize,
     ends_at_repeat: bool,
 }
 
-pub(super) struct Window<'a> {
+pub(crate) struct Window<'a> {
     table: &'a TableCore,
     cluster: Arc<ClusterState>,
     limits: BatchLimits,
-    lanes: HashMap<i64, Lane<'a>, DefaultHashBuilder>,
-    /// Lanes that fill a request by themselves. Here and in `waiting`, a lane that has since been sent is passed over.
+    queues: HashMap<i64, Queue<'a>, DefaultHashBuilder>,
+    /// Queues that fill a request by themselves. Here and in `waiting`, a queue that has since been sent is passed over.
     full: VecDeque<i64>,
-    /// The other idle lanes, oldest first, by where they go.
+    /// The other idle queues, oldest first, by where they go.
     waiting: VecDeque<(Destination, VecDeque<i64>)>,
     rows: usize,
     bytes: usize,
 }
 
 impl<'a> Window<'a> {
-    pub(super) fn new(table: &'a TableCore, limits: BatchLimits) -> Self {
+    pub(crate) fn new(table: &'a TableCore, limits: BatchLimits) -> Self {
         let cluster = table.executor.session.get_cluster_state();
         let (full, waiting) = Default::default();
-        Self { table, cluster, limits, lanes: HashMap::default(), full, waiting, rows: 0, bytes: 0 }
+        Self { table, cluster, limits, queues: HashMap::default(), full, waiting, rows: 0, bytes: 0 }
     }
 
     /// Whether there is no room for more rows, or no use for them before so many requests have been taken.
-    pub(super) fn has_enough(&self, requests: usize) -> bool {
+    pub(crate) fn has_enough(&self, requests: usize) -> bool {
         self.rows >= MAX_ROWS || self.bytes >= MAX_BYTES || self.full.len() >= requests
     }
 
-    pub(super) fn push(&mut self, write: Write<'a>, place: usize) {
+    pub(crate) fn push(&mut self, write: Write<'a>, place: usize) {
         let token = token_of(write.key(self.table.layout.partition_len));
         let bytes = self.table.stored_size(&write.cells);
         (self.rows, self.bytes) = (self.rows + 1, self.bytes + bytes);
-        let lane = self.lanes.entry(token).or_default();
-        let (was_empty, was_full) = (lane.rows.is_empty(), lane.fills(&self.limits));
-        lane.rows.push(Box::new(Row { write, place, bytes }));
-        lane.bytes += bytes;
-        if !lane.busy && (was_empty || (!was_full && lane.fills(&self.limits))) {
+        let queue = self.queues.entry(token).or_default();
+        let (was_empty, was_full) = (queue.rows.is_empty(), queue.fills(&self.limits));
+        queue.rows.push(Box::new(Row { write, place, bytes }));
+        queue.bytes += bytes;
+        if !queue.busy && (was_empty || (!was_full && queue.fills(&self.limits))) {
             self.list(token);
         }
     }
 
-    /// Queues an idle lane that has rows.
+    /// Queues an idle queue that has rows.
     fn list(&mut self, token: i64) {
-        if self.lanes.get(&token).is_some_and(|lane| lane.fills(&self.limits)) {
+        if self.queues.get(&token).is_some_and(|queue| queue.fills(&self.limits)) {
             return self.full.push_back(token);
         }
         let destination = self.table.destination(&self.cluster, token);
@@ -95,11 +95,11 @@ impl<'a> Window<'a> {
     }
 
     /// The next request that more rows could not make any better.
-    pub(super) fn take_full(&mut self) -> Option<Request<'a>> {
+    pub(crate) fn take_full(&mut self) -> Option<BulkBatch<'a>> {
         while let Some(token) = self.full.pop_front() {
-            if let Some(lane) = self.lanes.get_mut(&token).filter(|lane| !lane.busy) {
-                let mut request = Request::default();
-                lane.move_into(&mut request, token, lane.front(&self.limits));
+            if let Some(queue) = self.queues.get_mut(&token).filter(|queue| !queue.busy) {
+                let mut request = BulkBatch::default();
+                queue.move_into(&mut request, token, queue.front(&self.limits));
                 return Some(request);
             }
         }
@@ -107,21 +107,21 @@ impl<'a> Window<'a> {
     }
 
     /// A request of the oldest rows of the next destination in turn.
-    pub(super) fn take_oldest(&mut self) -> Option<Request<'a>> {
+    pub(crate) fn take_oldest(&mut self) -> Option<BulkBatch<'a>> {
         while let Some((destination, mut tokens)) = self.waiting.pop_front() {
             // Partitions whose coordinator is not known must not share one, or their order would rest on two clocks.
             let partitions = if destination.is_some() { self.limits.partitions } else { 1 };
-            let mut request = Request::default();
+            let mut request = BulkBatch::default();
             while let Some(&token) = tokens.front() {
-                if let Some(lane) = self.lanes.get_mut(&token).filter(|lane| !lane.busy) {
-                    let front = lane.front(&self.limits);
+                if let Some(queue) = self.queues.get_mut(&token).filter(|queue| !queue.busy) {
+                    let front = queue.front(&self.limits);
                     let fits = request.tokens.len() < partitions
                         && request.writes.len() + front.rows <= self.limits.rows
                         && request.bytes + front.bytes <= self.limits.mixed_bytes;
                     if !fits && !request.writes.is_empty() {
                         break;
                     }
-                    lane.move_into(&mut request, token, front);
+                    queue.move_into(&mut request, token, front);
                 }
                 tokens.pop_front();
             }
@@ -135,35 +135,35 @@ impl<'a> Window<'a> {
         None
     }
 
-    /// Frees the room and the lanes of a request that has ended.
-    pub(super) fn release(&mut self, tokens: &[i64], rows: usize, bytes: usize) {
+    /// Frees the room and the queues of a request that has ended.
+    pub(crate) fn release(&mut self, tokens: &[i64], rows: usize, bytes: usize) {
         (self.rows, self.bytes) = (self.rows - rows, self.bytes - bytes);
         self.cluster = self.table.executor.session.get_cluster_state();
         for token in tokens {
-            match self.lanes.get_mut(token) {
-                Some(lane) if !lane.rows.is_empty() => {
-                    lane.busy = false;
+            match self.queues.get_mut(token) {
+                Some(queue) if !queue.rows.is_empty() => {
+                    queue.busy = false;
                     self.list(*token);
                 }
-                _ => drop(self.lanes.remove(token)),
+                _ => drop(self.queues.remove(token)),
             }
         }
-        // An input of full lanes never takes from `waiting`, which would otherwise grow with it.
+        // An input of full queues never takes from `waiting`, which would otherwise grow with it.
         if self.waiting.iter().map(|(_, tokens)| tokens.len()).sum::<usize>() > 2 * MAX_ROWS {
             let mut listed = std::collections::HashSet::new();
             for (_, tokens) in &mut self.waiting {
-                tokens.retain(|token| self.lanes.get(token).is_some_and(|lane| !lane.busy) && listed.insert(*token));
+                tokens.retain(|token| self.queues.get(token).is_some_and(|queue| !queue.busy) && listed.insert(*token));
             }
         }
     }
 
     /// The places of the rows that were never sent.
-    pub(super) fn into_unsent(self) -> impl Iterator<Item = usize> {
-        self.lanes.into_values().flat_map(|lane| lane.rows).map(|row| row.place)
+    pub(crate) fn into_unsent(self) -> impl Iterator<Item = usize> {
+        self.queues.into_values().flat_map(|queue| queue.rows).map(|row| row.place)
     }
 }
 
-impl<'a> Lane<'a> {
+impl<'a> Queue<'a> {
     fn fills(&self, limits: &BatchLimits) -> bool {
         !self.rows.is_empty()
             && !self.repeats_keys
@@ -190,7 +190,7 @@ impl<'a> Lane<'a> {
         Front { rows: sorted.len(), bytes, ends_at_repeat }
     }
 
-    fn move_into(&mut self, request: &mut Request<'a>, token: i64, front: Front) {
+    fn move_into(&mut self, request: &mut BulkBatch<'a>, token: i64, front: Front) {
         request.writes.reserve(front.rows);
         request.places.reserve(front.rows);
         for row in self.rows.drain(..front.rows) {

@@ -2,20 +2,20 @@
 
 use std::sync::Arc;
 
-use super::keys::Keys;
 use super::multi_get::Found;
+use super::multi_get::keys::Keys;
 use super::options::ReadOptions;
 use super::output::{Output, Picks};
 use super::page_size::PageSize;
+use super::query::slice::Slice;
+use super::query::token_range::TokenRange;
 use super::query::{Query, Source};
-use super::reader::{Plan, Reader, Steps};
-use super::scan_stream::ScanStream;
-use super::slice::Slice;
-use super::span::Span;
+use super::reader::{CheckedQuery, Reader, Steps};
+use super::scan::ScanStream;
+use crate::codec::Cells;
 use crate::cql::read::{Leading, Selection, Selector};
 use crate::error::Result;
 use crate::exec::{Call, Options};
-use crate::model::cells::Cells;
 use crate::table::core::TableCore;
 
 /// The rows of one partition, page by page.
@@ -36,7 +36,7 @@ impl TableCore {
         options: Options,
         extra: Vec<Selector>,
     ) -> ScanStream<Cells> {
-        let mut query = Query::new(verb, Ok(Source::Ring(Span::WHOLE)));
+        let mut query = Query::new(verb, Ok(Source::Ring(TokenRange::WHOLE)));
         query.options.call = options;
         let picks = Picks::of(Selection { leading: Leading::Row, extra });
         ScanStream::new(self, query, Output { picks, decode: |row| Ok(row.cells.iter().copied().collect()) }, None)
@@ -50,7 +50,7 @@ impl TableCore {
     }
 }
 
-static WHOLE_ROWS: std::sync::LazyLock<Plan> = std::sync::LazyLock::new(Plan::default);
+static WHOLE_ROWS: std::sync::LazyLock<CheckedQuery> = std::sync::LazyLock::new(CheckedQuery::default);
 
 impl PartitionPages<'_> {
     /// The cells of all columns of the next rows, of which there may be none; `None` after the last page.

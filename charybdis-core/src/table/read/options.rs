@@ -2,11 +2,11 @@
 
 use std::time::Duration;
 
+use crate::codec::{Cells, CqlValue};
 use crate::cql::ServerInfo;
 use crate::cql::read::{ScyllaClauses, Select};
 use crate::exec::{Call, Executor, Options, Route};
-use crate::model::cells::Cells;
-use crate::model::{CqlType, CqlValue};
+use crate::spec::CqlType;
 
 /// How much longer than the server the client waits, so that the server's own error arrives.
 const SERVER_TIMEOUT_GRACE: Duration = Duration::from_secs(1);
@@ -14,7 +14,7 @@ const SERVER_TIMEOUT_GRACE: Duration = Duration::from_secs(1);
 const LONGEST_SERVER_TIMEOUT: Duration = Duration::from_secs(86_400);
 
 #[derive(Debug, Clone, Copy, Default)]
-pub(super) struct ReadOptions {
+pub(crate) struct ReadOptions {
     pub call: Options,
     pub serial: bool,
     pub bypass_cache: bool,
@@ -23,7 +23,7 @@ pub(super) struct ReadOptions {
 
 impl ReadOptions {
     /// Starts the clock of a read.
-    pub(super) fn start<'a>(&self, executor: &'a Executor) -> Call<'a> {
+    pub(crate) fn start<'a>(&self, executor: &'a Executor) -> Call<'a> {
         let outlasting = |server: Duration| server.saturating_add(SERVER_TIMEOUT_GRACE).max(executor.defaults.timeout);
         let timeout = self.call.timeout.or(self.server_timeout.map(outlasting));
         let call = executor.call(&Options { timeout, ..self.call });
@@ -34,12 +34,12 @@ impl ReadOptions {
         }
     }
 
-    pub(super) fn is_serial(&self) -> bool {
+    pub(crate) fn is_serial(&self) -> bool {
         self.serial || self.call.consistency.is_some_and(|consistency| consistency.is_serial())
     }
 
     /// Ends a statement with the clauses that these settings ask for and the server knows.
-    pub(super) fn finish(&self, server: &ServerInfo, shape: &mut Select, values: &mut Cells) {
+    pub(crate) fn finish(&self, server: &ServerInfo, shape: &mut Select, values: &mut Cells) {
         let wanted = ScyllaClauses { bypass_cache: self.bypass_cache, timeout: self.server_timeout.is_some() };
         shape.clauses = server.read_clauses(wanted);
         let Some(timeout) = self.server_timeout.filter(|_| shape.clauses.timeout) else { return };
@@ -53,7 +53,7 @@ impl ReadOptions {
 /// Gives a builder with `ReadOptions` at the given field path the setters that every read has.
 macro_rules! read_options {
     ($($field:ident).+) => {
-        $crate::table::call_options!($($field).+.call);
+        $crate::table::builder::call_options!($($field).+.call);
 
         /// Reads at the database's serial consistency, so that the read sees every conditional write, even one whose
         /// outcome its caller never learned. It costs a Paxos round, and cannot search across partitions.
@@ -76,7 +76,7 @@ macro_rules! read_options {
         }
     };
 }
-pub(super) use read_options;
+pub(crate) use read_options;
 
 #[cfg(test)]
 mod tests {

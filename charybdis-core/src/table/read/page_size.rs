@@ -2,13 +2,13 @@
 
 use scylla::response::PagingState;
 
+use crate::codec::Cells;
 use crate::cql::ServerInfo;
 use crate::error::Result;
 use crate::exec::{Call, Prepared, Rows, met_too_many_tombstones};
-use crate::model::cells::Cells;
 
 /// The driver's own page size.
-pub(super) const MOST_ROWS: usize = 5000;
+pub(crate) const MOST_ROWS: usize = 5000;
 /// A page has at most this many times the rows seen so far, since a few rows say little about the rest.
 const GROWTH: usize = 32;
 /// A page with too many tombstones is asked for again, this many times shorter.
@@ -53,14 +53,14 @@ impl PageSize {
     }
 
     /// For one of many readers, which may hold about this many bytes.
-    pub(super) fn sharing(bytes: usize) -> Self {
+    pub(crate) fn sharing(bytes: usize) -> Self {
         let target_bytes = bytes.min(STREAMED.1);
         Self::new((target_bytes / ASSUMED_ROW_BYTES).max(2), target_bytes)
     }
 
     /// For a statement that the server filters, and whose pages must not grow. The server bounds their bytes. The rows
     /// that are still wanted only fall, so the size never rises from one page to the next.
-    pub(super) fn filtered(wanted: usize) -> Self {
+    pub(crate) fn filtered(wanted: usize) -> Self {
         Self { growth: None, ..Self::new(wanted.clamp(FEWEST_FILTERED_ROWS, MOST_ROWS), 0) }
     }
 
@@ -71,7 +71,7 @@ impl PageSize {
     }
 
     /// How many rows the next page is asked for, if at most this many are wanted.
-    pub(super) fn next(&self, most: usize) -> usize {
+    pub(crate) fn next(&self, most: usize) -> usize {
         self.rows.min(self.ceiling).min(most)
     }
 

@@ -5,27 +5,26 @@ use std::cmp::Ordering;
 use scylla::response::PagingState;
 use smallvec::SmallVec;
 
-use super::filter::{Filter, Sent};
 use super::options::ReadOptions;
 use super::output::Picks;
 use super::page_size::PageSize;
-use super::slice::{Block, Slice};
-use super::span::{Place, Span};
-use super::wire;
+use super::query::filter::{Filter, Sent};
+use super::query::markers;
+use super::query::slice::{Block, Slice};
+use super::query::token_range::{Position, TokenRange};
+use crate::codec::{Cells, Layout};
 use crate::cql::read::{Leading, Relation, Select, Selection};
 use crate::error::Result;
 use crate::exec::{Call, Rows, token_of};
-use crate::model::ColumnKind;
-use crate::model::cells::Cells;
-use crate::model::layout::Layout;
+use crate::spec::ColumnKind;
 use crate::table::core::TableCore;
 
 /// Takes the cells of a row.
-pub(super) type Visit<'a> = &'a mut (dyn FnMut(&[Option<&[u8]>]) -> Result<()> + Send);
+pub(crate) type Visit<'a> = &'a mut (dyn FnMut(&[Option<&[u8]>]) -> Result<()> + Send);
 
 /// What all statements of a read share.
 #[derive(Default)]
-pub(super) struct Plan {
+pub(crate) struct CheckedQuery {
     pub options: ReadOptions,
     pub picks: Picks,
     /// Each filter, and the place of its column in a row of the result.
@@ -38,21 +37,21 @@ pub(super) struct Plan {
 
 /// What is left to read. The next step is the last.
 #[derive(Clone, Default)]
-pub(super) struct Steps(SmallVec<Step, 1>);
+pub(crate) struct Steps(SmallVec<Step, 1>);
 
 #[derive(Clone)]
 enum Step {
     Block(Block),
     /// The partitions that have the same token as this one and come after it. There are hardly ever any.
-    Namesakes(Cells, i64),
+    TokenCollisions(Cells, i64),
     /// The partitions whose token is above the first and at most the second.
     Tokens(i64, i64),
-    Started(Box<Request>),
+    Started(Box<PagedStatement>),
 }
 
 /// A statement, and how far it has been read.
 #[derive(Clone)]
-struct Request {
+struct PagedStatement {
     shape: Select,
     values: Cells,
     state: PagingState,
@@ -63,10 +62,10 @@ struct Request {
     /// Whether an index answers it.
     searches: bool,
     /// How far a read of an index has come in earlier pages.
-    reached: Option<Place>,
+    reached: Option<Position>,
 }
 
-impl Request {
+impl PagedStatement {
     /// Whether the rows with this partition key come although they are not wanted.
     fn passes_over<'a>(&self, key: impl ExactSizeIterator<Item = Option<&'a [u8]>> + Clone) -> bool {
         self.floor.is_some_and(|floor| token_of(key.clone()) <= floor)
@@ -75,17 +74,17 @@ impl Request {
 }
 
 impl Steps {
-    pub(super) fn read_slice_first(&mut self, layout: &Layout, slice: Slice) {
+    pub(crate) fn read_slice_first(&mut self, layout: &Layout, slice: Slice) {
         slice.into_blocks(layout, |block| self.0.push(Step::Block(block)));
     }
 
-    pub(super) fn read_span_first(&mut self, layout: &Layout, span: Span) {
-        let token = span.after.token();
-        if token < span.end {
-            self.0.push(Step::Tokens(token, span.end));
+    pub(crate) fn read_range_first(&mut self, layout: &Layout, range: TokenRange) {
+        let token = range.after.token();
+        if token < range.end {
+            self.0.push(Step::Tokens(token, range.end));
         }
-        if let Place::Row(key, _) = span.after {
-            self.0.push(Step::Namesakes(key.iter().take(layout.partition_len).collect(), token));
+        if let Position::Row(key, _) = range.after {
+            self.0.push(Step::TokenCollisions(key.iter().take(layout.partition_len).collect(), token));
             self.read_rest_of_partition_first(layout, &key);
         }
     }
@@ -97,9 +96,9 @@ impl Steps {
     }
 }
 
-pub(super) struct Reader<'a> {
+pub(crate) struct Reader<'a> {
     core: &'a TableCore,
-    plan: &'a Plan,
+    query: &'a CheckedQuery,
     pub steps: Steps,
     size: PageSize,
     /// How many more rows to hand out. The client counts, since ScyllaDB's indexes can exceed a `LIMIT`.
@@ -109,19 +108,25 @@ pub(super) struct Reader<'a> {
 }
 
 impl<'a> Reader<'a> {
-    pub(super) fn new(core: &'a TableCore, plan: &'a Plan, steps: Steps, size: PageSize, limit: Option<usize>) -> Self {
-        Self { core, plan, steps, size, wanted: limit.unwrap_or(usize::MAX), has_dropped: false }
+    pub(crate) fn new(
+        core: &'a TableCore,
+        query: &'a CheckedQuery,
+        steps: Steps,
+        size: PageSize,
+        limit: Option<usize>,
+    ) -> Self {
+        Self { core, query, steps, size, wanted: limit.unwrap_or(usize::MAX), has_dropped: false }
     }
 
-    pub(super) fn is_at_limit(&self) -> bool {
+    pub(crate) fn is_at_limit(&self) -> bool {
         self.wanted == 0
     }
 
-    pub(super) fn is_done(&self) -> bool {
+    pub(crate) fn is_done(&self) -> bool {
         self.is_at_limit() || self.steps.0.is_empty()
     }
 
-    pub(super) async fn read_all(&mut self, call: &Call<'_>, visit: Visit<'_>) -> Result<()> {
+    pub(crate) async fn read_all(&mut self, call: &Call<'_>, visit: Visit<'_>) -> Result<()> {
         while !self.is_done() {
             self.read_page(call, visit).await?;
         }
@@ -129,15 +134,15 @@ impl<'a> Reader<'a> {
     }
 
     /// Sends one request, and hands out its rows, of which there may be none. After an error the reader is useless.
-    pub(super) async fn read_page(&mut self, call: &Call<'_>, visit: Visit<'_>) -> Result<()> {
+    pub(crate) async fn read_page(&mut self, call: &Call<'_>, visit: Visit<'_>) -> Result<()> {
         let core = self.core;
-        if let Some(index) = self.plan.index {
+        if let Some(index) = self.query.index {
             core.require_index(call, index).await?;
         }
         let mut request = match self.steps.0.pop() {
             None => return Ok(()),
-            Some(Step::Namesakes(partition, token)) => {
-                return Box::pin(self.find_namesakes(call, partition, token)).await;
+            Some(Step::TokenCollisions(partition, token)) => {
+                return Box::pin(self.find_token_collisions(call, partition, token)).await;
             }
             Some(Step::Block(block)) => self.start_block(block),
             Some(Step::Tokens(above, end)) => self.start_tokens(above, end),
@@ -163,16 +168,16 @@ impl<'a> Reader<'a> {
         }
     }
 
-    fn hand_out(&mut self, page: &Rows, request: &Request, visit: Visit<'_>) -> Result<()> {
-        let (layout, plan) = (&*self.core.layout, self.plan);
+    fn hand_out(&mut self, page: &Rows, request: &PagedStatement, visit: Visit<'_>) -> Result<()> {
+        let (layout, query) = (&*self.core.layout, self.query);
         // A partition that has only static cells, even ones that the struct lacks, comes as a row with no clustering key.
-        let may_be_rowless = layout.key_len > layout.partition_len && plan.picks.selection.leading != Leading::Count;
+        let may_be_rowless = layout.key_len > layout.partition_len && query.picks.selection.leading != Leading::Count;
         page.for_each(|cells| {
             let cell = |place: usize| cells.get(place).copied().flatten();
             let is_dropped = self.wanted == 0
                 || (may_be_rowless && cell(layout.partition_len).is_none())
                 || request.passes_over(cells.iter().copied().take(layout.partition_len))
-                || !plan.filters.iter().all(|(filter, place)| filter.accepts(layout, cell(*place)));
+                || !query.filters.iter().all(|(filter, place)| filter.accepts(layout, cell(*place)));
             if is_dropped {
                 return Ok(());
             }
@@ -183,18 +188,18 @@ impl<'a> Reader<'a> {
 
     /// The kind of the column whose index the read uses.
     fn indexed_kind(&self) -> Option<ColumnKind> {
-        let (filter, _) = self.plan.index.and(self.plan.filters.first())?;
+        let (filter, _) = self.query.index.and(self.query.filters.first())?;
         Some(self.core.layout.columns().get(filter.column)?.kind)
     }
 
     /// The place of a page's last row, unless that was read before.
-    fn last_place(&self, request: &Request, page: &Rows) -> Result<Option<Place>> {
+    fn last_position(&self, request: &PagedStatement, page: &Rows) -> Result<Option<Position>> {
         let (layout, mut left, mut last) = (&*self.core.layout, page.len(), None);
         page.for_each(|cells| {
             left = left.saturating_sub(1);
             let is_wanted = || !request.passes_over(cells.iter().copied().take(layout.partition_len));
             if left == 0 && cells.iter().take(layout.key_len).all(Option::is_some) && is_wanted() {
-                last = Some(Place::of_row(layout, cells.iter().copied()));
+                last = Some(Position::of_row(layout, cells.iter().copied()));
             }
             Ok(())
         })?;
@@ -202,28 +207,28 @@ impl<'a> Reader<'a> {
     }
 
     /// The kind of the column whose index answers this statement.
-    fn searched_kind(&self, request: &Request) -> Option<ColumnKind> {
+    fn searched_kind(&self, request: &PagedStatement) -> Option<ColumnKind> {
         self.indexed_kind().filter(|_| request.searches)
     }
 
-    fn continue_later(&mut self, mut request: Request, page: &Rows) -> Result<()> {
+    fn continue_later(&mut self, mut request: PagedStatement, page: &Rows) -> Result<()> {
         let kind = self.searched_kind(&request);
-        let last = if kind.is_some() { self.last_place(&request, page)? } else { None };
+        let last = if kind.is_some() { self.last_position(&request, page)? } else { None };
         // An index on a key or static column points at whole partitions. When a page ends inside one, ScyllaDB skips
         // the rest of it, so that is read from the table instead.
         let unfinished = last.clone().filter(|_| kind != Some(ColumnKind::Regular));
-        request.floor = unfinished.as_ref().map(Place::token).or(request.floor);
-        request.reached = unfinished.as_ref().map(|last| Place::Token(last.token())).or(last).or(request.reached);
+        request.floor = unfinished.as_ref().map(Position::token).or(request.floor);
+        request.reached = unfinished.as_ref().map(|last| Position::Token(last.token())).or(last).or(request.reached);
         self.steps.0.push(Step::Started(Box::new(request)));
         if let Some(last) = unfinished {
-            self.steps.read_span_first(&self.core.layout, Span { end: last.token(), after: last });
+            self.steps.read_range_first(&self.core.layout, TokenRange { end: last.token(), after: last });
         }
         Ok(())
     }
 
     /// Searches again after the last row of an index read that the server may have ended early. One on the partition
     /// key cannot start anywhere but at the beginning.
-    fn confirm_end(&mut self, request: Request, page: &Rows) -> Result<()> {
+    fn confirm_end(&mut self, request: PagedStatement, page: &Rows) -> Result<()> {
         let is_doubtful = match self.searched_kind(&request) {
             Some(ColumnKind::Static) => true,
             Some(ColumnKind::Regular | ColumnKind::Clustering(_)) => request.state.as_bytes_slice().is_some(),
@@ -232,28 +237,28 @@ impl<'a> Reader<'a> {
         if !is_doubtful || !self.core.executor.server.may_end_index_reads_early() {
             return Ok(());
         }
-        let Some(after) = self.last_place(&request, page)?.or(request.reached) else { return Ok(()) };
+        let Some(after) = self.last_position(&request, page)?.or(request.reached) else { return Ok(()) };
         self.steps = Steps::default();
         match &after {
-            Place::Row(key, _) if self.plan.in_partition => {
+            Position::Row(key, _) if self.query.in_partition => {
                 self.steps.read_rest_of_partition_first(&self.core.layout, key)
             }
-            _ => self.steps.read_span_first(&self.core.layout, Span { after, ..Span::WHOLE }),
+            _ => self.steps.read_range_first(&self.core.layout, TokenRange { after, ..TokenRange::WHOLE }),
         }
         Ok(())
     }
 
     fn new_shape(&self) -> Select {
-        Select { selection: self.plan.picks.selection.clone(), ..Select::default() }
+        Select { selection: self.query.picks.selection.clone(), ..Select::default() }
     }
 
     /// Whether a statement that names a partition could be answered from another index than the read's.
     fn could_switch_index(&self) -> bool {
-        let index = self.plan.index.and_then(|index| self.core.spec().indexes.get(index));
+        let index = self.query.index.and_then(|index| self.core.spec().indexes.get(index));
         index.is_some_and(|index| !index.local) && self.core.executor.server.may_switch_index()
     }
 
-    fn start_block(&mut self, mut block: Block) -> Request {
+    fn start_block(&mut self, mut block: Block) -> PagedStatement {
         let mut shape = self.new_shape();
         // No index but the global one can answer a search by token.
         if self.could_switch_index()
@@ -262,7 +267,7 @@ impl<'a> Reader<'a> {
         {
             let (token, mut values) = (token_of(partition.iter()), Cells::default());
             restrict_tokens(&mut shape, &mut values, token.saturating_sub(1), token);
-            return Request { partition: Some(partition.clone()), ..self.complete(shape, values, None) };
+            return PagedStatement { partition: Some(partition.clone()), ..self.complete(shape, values, None) };
         }
         let (values, more) = block.next_statement(&self.core.layout, &mut shape);
         if more {
@@ -271,9 +276,9 @@ impl<'a> Reader<'a> {
         self.complete(shape, values, None)
     }
 
-    fn start_tokens(&self, above: i64, end: i64) -> Request {
+    fn start_tokens(&self, above: i64, end: i64) -> PagedStatement {
         let (mut shape, mut values) = (self.new_shape(), Cells::default());
-        let is_whole_index = self.plan.index.is_some() && above == i64::MIN;
+        let is_whole_index = self.query.index.is_some() && above == i64::MIN;
         // ScyllaDB refuses a relation on the token beside one on a column of the partition key.
         if is_whole_index || self.indexed_kind() == Some(ColumnKind::PartitionKey) {
             return self.complete(shape, values, (!is_whole_index).then_some(above));
@@ -283,17 +288,17 @@ impl<'a> Reader<'a> {
     }
 
     /// Adds what follows the relations on the key.
-    fn complete(&self, mut shape: Select, mut values: Cells, floor: Option<i64>) -> Request {
+    fn complete(&self, mut shape: Select, mut values: Cells, floor: Option<i64>) -> PagedStatement {
         let in_partition = shape.equal_keys > 0;
         let on_clustering = in_partition && !shape.relations.is_empty();
         let (avoids_index, mut searches) = (in_partition && self.could_switch_index(), false);
-        for (filter, _) in &self.plan.filters {
+        for (filter, _) in &self.query.filters {
             if filter.sent == Sent::Never || (filter.sent == Sent::AcrossPartitions && in_partition) {
                 continue;
             }
             if !avoids_index {
                 filter.predicate.send(filter.column, &mut shape, &mut values);
-                searches = self.plan.index.is_some();
+                searches = self.query.index.is_some();
                 shape.filtering = !searches || on_clustering;
             } else if let Some(range) = filter.as_range(&self.core.layout) {
                 range.send(filter.column, &mut shape, &mut values);
@@ -301,19 +306,19 @@ impl<'a> Reader<'a> {
             }
         }
         // The server counts rows before the client drops any.
-        if in_partition && self.plan.filters.is_empty() && !self.core.layout.has_statics {
-            wire::limit(&mut shape, &mut values, self.wanted);
+        if in_partition && self.query.filters.is_empty() && !self.core.layout.has_statics {
+            markers::limit(&mut shape, &mut values, self.wanted);
         }
-        self.plan.options.finish(&self.core.executor.server, &mut shape, &mut values);
-        Request { shape, values, state: PagingState::start(), floor, partition: None, searches, reached: None }
+        self.query.options.finish(&self.core.executor.server, &mut shape, &mut values);
+        PagedStatement { shape, values, state: PagingState::start(), floor, partition: None, searches, reached: None }
     }
 
-    async fn find_namesakes(&mut self, call: &Call<'_>, partition: Cells, token: i64) -> Result<()> {
+    async fn find_token_collisions(&mut self, call: &Call<'_>, partition: Cells, token: i64) -> Result<()> {
         let core = self.core;
         let mut shape = Select { selection: Selection::of(Leading::Partition), ..Select::default() };
         let mut values = Cells::default();
         restrict_tokens(&mut shape, &mut values, token.saturating_sub(1), token);
-        self.plan.options.finish(&core.executor.server, &mut shape, &mut values);
+        self.query.options.finish(&core.executor.server, &mut shape, &mut values);
         let mut keys = Vec::new();
         call.execute(&*core.read_statement(call, &shape).await?, &values).await?.for_each(|cells| {
             keys.push(cells.iter().copied().collect::<Cells>());

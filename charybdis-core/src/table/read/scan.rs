@@ -1,122 +1,202 @@
-//! Reads of a whole table.
+//! Reads token ranges side by side, and keeps track of which rows have been handed out.
 
-use super::answers::Count;
-use super::bounds::Bounds;
-use super::checkpoint::Checkpoint;
-use super::filter::Filter;
-use super::predicate::{Predicate, refusal};
+use std::pin::Pin;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::task::{Context, Poll, ready};
+use std::{fmt, vec};
+
+use futures::Stream;
+use futures::future::try_join_all;
+use scylla::cluster::ClusterState;
+use tokio::sync::mpsc::Sender;
+
+use super::output::{Decode, Output};
+use super::page_size::PageSize;
+use super::paging::checkpoint::Checkpoint;
+use super::paging::envelope;
+use super::paging::envelope::{CheckKey, Fingerprint};
+use super::query::token_range::{Position, TokenRange, ownership_cuts};
 use super::query::{Query, Source};
-use super::scan_stream::ScanStream;
-use super::select::{Select, check_key};
-use super::span::Span;
+use super::reader::{CheckedQuery, Reader, Steps};
+use super::stream::{Decoded, Feed, row_stream};
+use crate::codec::{Cells, Layout};
 use crate::error::{Error, Result};
-use crate::model::{Arg, CollectionValue, Column, ColumnSpec, CqlType, CqlValue, MapValue, Table};
-use crate::table::TableManager;
+use crate::exec::{Call, Route};
+use crate::table::core::TableCore;
 
-/// Each request holds a page in memory.
-const MAX_CONCURRENCY: usize = 1024;
+/// By default a scan runs this many requests for each of Cassandra's nodes, or one for each of ScyllaDB's shards.
+const REQUESTS_PER_NODE: usize = 4;
+const DEFAULT_REQUESTS: (usize, usize) = (8, 64);
+/// More ranges than requests keep all requests busy until the end.
+const RANGES_PER_REQUEST: usize = 2;
+/// The size on the wire of all pages that are being read at once.
+const BYTES_IN_FLIGHT: usize = 6 << 20;
 
-/// The state of a [`Select`] over a whole table.
-#[derive(Debug)]
-pub enum WholeTable {}
+/// The rows of a scan, in no particular order and in bounded memory. It behaves as a [`RowStream`](super::RowStream)
+/// does, and can also say how far it has come.
+#[must_use = "a stream does nothing until it is polled"]
+pub struct ScanStream<R> {
+    feed: Feed<ScanPage<R>>,
+    rows: vec::IntoIter<Result<R>>,
+    /// Where `rows` came from.
+    origin: Option<Origin>,
+    /// What is left of each range, before `rows`.
+    left: Vec<Option<TokenRange>>,
+    layout: Arc<Layout>,
+    fingerprint: Fingerprint,
+}
 
-impl<T: Table> TableManager<T> {
-    /// Reads the whole table. Use [`stream`](Select::stream) unless it is small: awaiting gives all rows in a `Vec`.
-    ///
-    /// Sends `SELECT .. WHERE TOKEN(..) > ? AND TOKEN(..) <= ?` for many ranges at once, each to a replica that owns
-    /// it, so the rows come in no particular order, and the deadline applies to each request. With a limit or by page
-    /// it reads one range at a time, in the table's order. A filter may add `ALLOW FILTERING`: the server still reads
-    /// every row.
-    ///
-    /// # Errors
-    /// As [`get`](Self::get).
-    pub fn scan(&self) -> Select<'_, T, WholeTable> {
-        Select::new(&self.core, Query::new("scan", Ok(Source::Ring(Span::WHOLE))))
-    }
+struct ScanPage<R> {
+    rows: Decoded<R>,
+    origin: Origin,
+}
 
-    /// Counts the rows of the whole table, by a [`scan`](Self::scan) of their keys.
-    ///
-    /// # Errors
-    /// As [`get`](Self::get).
-    pub fn count(&self) -> Count<'_> {
-        self.scan().count()
+struct Origin {
+    range: usize,
+    /// The primary keys of the page's rows, one after another.
+    keys: Cells,
+    ends_range: bool,
+}
+
+impl Origin {
+    /// Takes all but the last `unread` rows of the page off what is left.
+    fn settle(&self, layout: &Layout, left: &mut [Option<TokenRange>], unread: usize) {
+        let Some(range) = left.get_mut(self.range) else { return };
+        if self.ends_range && unread == 0 {
+            *range = None;
+        } else if let (Some(span), Some(start)) = (range, self.keys.len().checked_sub((unread + 1) * layout.key_len)) {
+            span.after = Position::of_row(layout, (start..self.keys.len()).map(|cell| self.keys.get(cell)));
+        }
     }
 }
 
-impl<T: Table, R: Send + 'static> Select<'_, T, WholeTable, R> {
-    fn filter<V: CqlValue>(self, column: usize, by: impl FnOnce(&ColumnSpec) -> Result<Predicate>) -> Self {
-        self.with(|query, layout| {
-            let mut filter = Filter::new::<V>(layout, column, by(layout.column(column)?)?)?;
-            filter.share_with_server(layout, &query.filters);
-            query.filters.push(filter);
-            Ok(())
-        })
+impl<R: Send + 'static> ScanStream<R> {
+    pub(crate) fn new(
+        core: &Arc<TableCore>,
+        mut query: Query,
+        output: Output<R>,
+        checkpoint: Option<(Checkpoint, CheckKey)>,
+    ) -> Self {
+        let fingerprint = envelope::fingerprint(core, &query);
+        let whole = if let Source::Ring(span) = &query.source { span.clone() } else { TokenRange::WHOLE };
+        let mut ranges = vec![whole.clone()];
+        if let Some((checkpoint, check_key)) = checkpoint {
+            query.change(|query| match query.limit {
+                Some(_) => Err(Error::invalid("a scan with a limit cannot be resumed; read it by `page`")),
+                None => checkpoint.open(&core.layout, fingerprint, &whole, check_key).map(|left| ranges = left),
+            });
+        }
+        let cluster = core.executor.session.get_cluster_state();
+        // The first rows in the table's order are the cheapest way to a limit, and the same every time.
+        let workers = if query.limit.is_some() { 1 } else { query.concurrency.unwrap_or_else(|| requests(&cluster)) };
+        if query.limit.is_none() {
+            let mut cuts = whole.even_cuts(workers * RANGES_PER_REQUEST);
+            cuts.extend(ownership_cuts(&cluster, core));
+            ranges = ranges.into_iter().flat_map(|range| range.cut(&cuts)).collect();
+        }
+        let left = ranges.iter().cloned().map(Some).collect();
+        let (layout, core) = (Arc::clone(&core.layout), Arc::clone(core));
+        let feed = Feed::new(|pages| async move {
+            let (verb, limit, Output { picks, decode }) = (query.verb, query.limit, output);
+            let scan = async {
+                let (query, _) = query.check(&core.layout, picks)?;
+                let page_bytes = BYTES_IN_FLIGHT / workers;
+                let scan = Scan { core: &core, query, ranges, next: AtomicUsize::new(0), page_bytes, limit, verb };
+                try_join_all((0..workers).map(|_| scan.work(decode, &pages))).await.map(drop)
+            };
+            core.operation(verb).run(scan).await
+        });
+        Self { feed, rows: Vec::new().into_iter(), origin: None, left, layout, fingerprint }
     }
+}
 
-    /// Keeps the rows whose field has this value, which may be `None`, an empty collection or the field's default.
-    pub fn eq<V: CqlValue, M>(self, column: Column<T, V, M>, value: impl Arg<V>) -> Self {
-        self.is_in(column, [value])
+impl<R> ScanStream<R> {
+    /// Marks every row handed out so far as done. Take it after you have dealt with those rows, store it, and give it
+    /// to [`resume`](super::Select::resume) after a crash or an error: that scan reads exactly the other rows.
+    pub fn checkpoint(&self) -> Checkpoint {
+        let mut left = self.left.clone();
+        if let Some(origin) = &self.origin {
+            origin.settle(&self.layout, &mut left, self.rows.len());
+        }
+        Checkpoint::new(self.fingerprint, left.into_iter().flatten())
     }
+}
 
-    /// Keeps the rows whose field has one of these values.
-    pub fn is_in<V: CqlValue, M>(self, column: Column<T, V, M>, values: impl IntoIterator<Item = impl Arg<V>>) -> Self {
-        self.filter::<V>(column.index, |column| Predicate::one_of(column, values))
-    }
+impl<R> Stream for ScanStream<R> {
+    type Item = Result<R>;
 
-    /// Keeps the rows whose field is in a range, such as `10..20`. `None` is not.
-    pub fn range<V: CqlValue, M>(self, column: Column<T, V, M>, range: impl Bounds<V>) -> Self {
-        self.filter::<V>(column.index, |column| match column.ty {
-            CqlType::Duration => Err(refusal(column, "durations have no order")),
-            _ => Predicate::between(column, &range),
-        })
-    }
-
-    /// Keeps the rows whose list or set has this element, or whose map has this value.
-    pub fn contains<V: CollectionValue, M>(self, column: Column<T, V, M>, element: impl Arg<V::Item>) -> Self {
-        self.filter::<V>(column.index, |column| Predicate::contains(column, &element))
-    }
-
-    /// Keeps the rows whose map has this key.
-    pub fn contains_key<V: MapValue, M>(self, column: Column<T, V, M>, key: impl Arg<V::Key>) -> Self {
-        self.filter::<V>(column.index, |column| Predicate::contains_key(column, &key))
-    }
-
-    /// Reads only part `index` of `count`, counted from 0. The parts share no row, together have every row, and are
-    /// the same in every process, whatever nodes it sees.
-    pub fn shard(self, index: usize, count: usize) -> Self {
-        self.with(|query, _| {
-            if index >= count {
-                return Err(Error::invalid(format!("there is no shard {index} of {count}; shards count from 0")));
+    fn poll_next(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Option<Result<R>>> {
+        let this = self.get_mut();
+        loop {
+            if let Some(row) = this.rows.next() {
+                return Poll::Ready(Some(row));
             }
-            query.source = Source::Ring(Span::shard(index, count));
-            Ok(())
-        })
-    }
-
-    /// Sets how many requests run at once, from 1 to 1024. The default grows with the cluster, from 8 to 64.
-    pub fn concurrency(self, requests: usize) -> Self {
-        self.with(|query, _| {
-            if !(1..=MAX_CONCURRENCY).contains(&requests) {
-                return Err(Error::invalid(format!("concurrency is from 1 up to the limit of {MAX_CONCURRENCY}")));
+            if let Some(origin) = this.origin.take() {
+                origin.settle(&this.layout, &mut this.left, 0);
             }
-            query.concurrency = Some(requests);
-            Ok(())
-        })
+            let Some(page) = ready!(this.feed.poll_page(cx)?) else { return Poll::Ready(None) };
+            (this.rows, this.origin) = (page.rows.into_iter(), Some(page.origin));
+        }
+    }
+}
+
+row_stream!(ScanStream);
+
+fn requests(cluster: &ClusterState) -> usize {
+    let shards = cluster.get_nodes_info().iter().map(|node| node.sharder().map(|sharder| sharder.nr_shards.get()));
+    let (fewest, most) = DEFAULT_REQUESTS;
+    shards.map(|shards| shards.map_or(REQUESTS_PER_NODE, usize::from)).sum::<usize>().clamp(fewest, most)
+}
+
+/// What the workers of one scan share.
+struct Scan<'a> {
+    core: &'a TableCore,
+    query: CheckedQuery,
+    /// In the ring's order, in which they are also taken. That keeps a checkpoint short.
+    ranges: Vec<TokenRange>,
+    next: AtomicUsize,
+    page_bytes: usize,
+    limit: Option<usize>,
+    verb: &'static str,
+}
+
+impl Scan<'_> {
+    async fn work<R: Send>(&self, decode: Decode<R>, pages: &Sender<ScanPage<R>>) -> Result<()> {
+        let Self { core, query, .. } = self;
+        let (layout, operation) = (&*core.layout, core.operation(self.verb));
+        let mut reader = Reader::new(core, query, Steps::default(), PageSize::sharing(self.page_bytes), self.limit);
+        while !reader.is_at_limit() {
+            let range = self.next.fetch_add(1, Relaxed);
+            let Some(span) = self.ranges.get(range) else { break };
+            reader.steps.read_range_first(layout, span.clone());
+            let route = self.route(range, span);
+            loop {
+                let (mut rows, mut keys) = (Vec::new(), Cells::default());
+                let mut visit = |cells: &[Option<&[u8]>]| {
+                    keys.extend(cells.iter().copied().take(layout.key_len));
+                    rows.push(query.picks.decode(layout, cells, decode).map_err(|error| operation.failed(error)));
+                    Ok(())
+                };
+                let call = Call { route: route.clone(), ..query.options.start(&core.executor) };
+                reader.read_page(&call, &mut visit).await?;
+                let origin = Origin { range, keys, ends_range: reader.is_done() && !reader.is_at_limit() };
+                if pages.send(ScanPage { rows, origin }).await.is_err() {
+                    return Ok(());
+                }
+                if reader.is_done() {
+                    break;
+                }
+            }
+        }
+        Ok(())
     }
 
-    /// Gives the rows one by one, in bounded memory.
-    pub fn stream(self) -> ScanStream<R> {
-        self.resume(None)
-    }
-
-    /// As [`stream`](Self::stream), but only for the rows that an earlier run of the same scan had not handed out at
-    /// its [`checkpoint`](ScanStream::checkpoint). `None` starts from the beginning.
-    ///
-    /// # Errors
-    /// The stream's first item is [`InvalidCursor`](crate::ErrorKind::InvalidCursor) for another scan's checkpoint, and
-    /// [`InvalidRequest`](crate::ErrorKind::InvalidRequest) if the scan has a limit, which no checkpoint keeps count of.
-    pub fn resume(self, checkpoint: impl Into<Option<Checkpoint>>) -> ScanStream<R> {
-        let checkpoint = checkpoint.into().map(|checkpoint| (checkpoint, check_key::<T> as _));
-        ScanStream::new(self.core, self.query, self.output, checkpoint)
+    /// Neighbouring ranges go to different replicas.
+    fn route(&self, range: usize, span: &TokenRange) -> Route {
+        let executor = &self.core.executor;
+        let cluster = executor.session.get_cluster_state();
+        let replicas = executor.replicas(&cluster, &self.core.keyspace, &self.core.spec().name, span.end);
+        replicas.get(range % replicas.len().max(1)).cloned().map_or(Route::Usual, Route::To)
     }
 }

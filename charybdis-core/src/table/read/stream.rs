@@ -10,7 +10,7 @@ use tokio::task::JoinHandle;
 use tracing::Instrument;
 
 use crate::error::{Error, ErrorKind, Result};
-use crate::table::Pending;
+use crate::table::builder::Pending;
 
 /// How many finished pages wait for the consumer.
 const PAGES_AHEAD: usize = 1;
@@ -19,14 +19,14 @@ const PAGES_AHEAD: usize = 1;
 pub(crate) type Decoded<R> = Vec<Result<R>>;
 
 /// The consumer's end of a task that produces pages. The task starts when it is first polled, and stops with it.
-pub(super) struct Feed<P> {
+pub(crate) struct Feed<P> {
     pages: mpsc::Receiver<P>,
     unstarted: Option<Pending<'static, ()>>,
     task: Option<JoinHandle<Result<()>>>,
 }
 
 impl<P> Feed<P> {
-    pub(super) fn new<F>(produce: impl FnOnce(mpsc::Sender<P>) -> F) -> Self
+    pub(crate) fn new<F>(produce: impl FnOnce(mpsc::Sender<P>) -> F) -> Self
     where
         F: Future<Output = Result<()>> + Send + 'static,
     {
@@ -35,7 +35,7 @@ impl<P> Feed<P> {
     }
 
     /// The next page. The producer's error comes after its last page, and ends the feed.
-    pub(super) fn poll_page(&mut self, cx: &mut Context<'_>) -> Poll<Option<Result<P>>> {
+    pub(crate) fn poll_page(&mut self, cx: &mut Context<'_>) -> Poll<Option<Result<P>>> {
         if let Some(producer) = self.unstarted.take() {
             self.task = Some(tokio::spawn(producer));
         }
@@ -117,6 +117,6 @@ macro_rules! row_stream {
         }
     };
 }
-pub(super) use row_stream;
+pub(crate) use row_stream;
 
 row_stream!(RowStream);

@@ -6,22 +6,22 @@ use std::collections::HashMap;
 use quick_cache::DefaultHashBuilder;
 
 use super::{Action, Write};
+use crate::codec::Cells;
 use crate::cql::write::Part;
 use crate::error::{Error, Result};
-use crate::model::cells::Cells;
 
 impl Write<'_> {
     /// Names the partition across tables.
-    pub(in crate::table) fn partition(&self) -> (&str, &str, Cells) {
+    pub(crate) fn partition(&self) -> (&str, &str, Cells) {
         (&self.table.keyspace, &self.table.spec().name, self.key(self.layout().partition_len).collect())
     }
 
-    pub(super) fn deletes(&self) -> bool {
+    pub(crate) fn deletes(&self) -> bool {
         matches!(self.action, Action::Delete | Action::DeleteRange { .. })
     }
 
     /// Orders two writes of one partition by as much of the clustering key as both have.
-    pub(in crate::table) fn compare_rows(&self, other: &Write<'_>) -> Ordering {
+    pub(crate) fn compare_rows(&self, other: &Write<'_>) -> Ordering {
         self.layout().compare_clustering(|column| self.cells.get(column), |column| other.cells.get(column))
     }
 
@@ -45,7 +45,7 @@ fn collision(writes: &[Write<'_>], a: usize, b: usize, what: &str) -> Error {
 }
 
 /// The places of the writes to each partition, in order.
-pub(super) fn by_partition(writes: &[Write<'_>]) -> Vec<Vec<usize>> {
+pub(crate) fn by_partition(writes: &[Write<'_>]) -> Vec<Vec<usize>> {
     let mut partitions = HashMap::<_, Vec<usize>, DefaultHashBuilder>::default();
     for (place, write) in writes.iter().enumerate() {
         partitions.entry(write.partition()).or_default().push(place);
@@ -54,7 +54,7 @@ pub(super) fn by_partition(writes: &[Write<'_>]) -> Vec<Vec<usize>> {
 }
 
 /// Refuses a batch in which two writes meet on a row. Deletes may overlap, since their order makes no difference.
-pub(in crate::table) fn check_collisions(writes: &[Write<'_>]) -> Result<()> {
+pub(crate) fn check_collisions(writes: &[Write<'_>]) -> Result<()> {
     for places in by_partition(writes) {
         let (ranges, mut rows): (Vec<_>, Vec<_>) =
             places.into_iter().partition(|&i| matches!(writes[i].action, Action::DeleteRange { .. }));
@@ -80,7 +80,7 @@ pub(in crate::table) fn check_collisions(writes: &[Write<'_>]) -> Result<()> {
 }
 
 /// Lets the last value for each static column win, as it would if the writes were awaited in turn.
-pub(in crate::table) fn resolve_statics(writes: &mut [Write<'_>]) -> Result<()> {
+pub(crate) fn resolve_statics(writes: &mut [Write<'_>]) -> Result<()> {
     writes.iter_mut().for_each(|write| write.superseded.clear());
     if !writes.iter().any(|write| write.changes_part(Part::Statics)) {
         return Ok(());

@@ -11,37 +11,38 @@ use super::lifetime::Lifetime;
 use super::observe::{Basis, Stored};
 use super::plan::Plan;
 use super::rejection::is_rejection;
+use crate::codec::Cells;
 use crate::cql::Effect;
 use crate::cql::write::{Part, WriteStatement};
 use crate::error::{Error, ErrorKind, Result};
 use crate::exec::{Bound, Call, Rows, Turn, backoff};
-use crate::model::cells::Cells;
+use crate::table::builder::Pending;
 use crate::table::core::TableCore;
-use crate::table::{Pending, lookup};
+use crate::table::verbs::lookup;
 
 /// What the server made of a request.
-pub(in crate::table) enum Outcome {
+pub(crate) enum Outcome {
     Applied,
     Rejected(Rows),
 }
 
 /// The pauses between attempts on a contended row.
-pub(in crate::table) fn contention_pauses() -> impl Iterator<Item = Duration> {
+pub(crate) fn contention_pauses() -> impl Iterator<Item = Duration> {
     backoff(Duration::from_millis(4), Duration::from_millis(250))
 }
 
-pub(in crate::table) fn kept_changing() -> Error {
+pub(crate) fn kept_changing() -> Error {
     Error::new(ErrorKind::Timeout, "other writers kept changing the row until the deadline; nothing was written")
 }
 
 impl<'a> Write<'a> {
     /// The future of an awaited builder.
-    pub(in crate::table) fn start(mut self) -> Pending<'a, ()> {
+    pub(crate) fn start(mut self) -> Pending<'a, ()> {
         Box::pin(self.table.operation(self.verb()).run(async move { self.run().await }))
     }
 
     /// Checks the write and carries it out between its hooks.
-    pub(in crate::table) async fn run(&mut self) -> Result<()> {
+    pub(crate) async fn run(&mut self) -> Result<()> {
         self.check()?;
         self.hooks.before(self).await?;
         let call = self.table.executor.call(&self.options);
@@ -55,7 +56,7 @@ impl<'a> Write<'a> {
 
     /// Plans a conditional write that is sent next; `None` if the row that was read has expired, so that another may
     /// have taken its place.
-    pub(in crate::table) async fn plan_now(&self, call: &Call<'_>, mut basis: Basis) -> Result<Option<Plan<'_>>> {
+    pub(crate) async fn plan_now(&self, call: &Call<'_>, mut basis: Basis) -> Result<Option<Plan<'_>>> {
         if let (Basis::Lifetime(lifetime) | Basis::Stored(Stored { lifetime, .. }), None) = (&mut basis, self.ttl)
             && matches!(lifetime, Lifetime::Seconds(_))
         {
@@ -81,7 +82,7 @@ async fn take_turns<'a>(call: &Call<'a>, writes: &[Write<'_>]) -> Result<Vec<Tur
 }
 
 /// Carries out checked writes as one request.
-pub(in crate::table) async fn commit(call: &Call<'_>, writes: &[Write<'_>], kind: BatchType) -> Result<()> {
+pub(crate) async fn commit(call: &Call<'_>, writes: &[Write<'_>], kind: BatchType) -> Result<()> {
     let conditional = writes.iter().any(Write::is_conditional);
     let takes_turns = conditional && writes.iter().any(Write::takes_turns);
     let _turns = if takes_turns { Box::pin(take_turns(call, writes)).await? } else { Vec::new() };
@@ -151,7 +152,7 @@ async fn commit_after_reading(call: &Call<'_>, writes: &[Write<'_>], mut careful
 }
 
 /// Sends plans as one request: first their lookup pointers, so that no stored row is ever without one.
-pub(in crate::table) async fn send<'a>(
+pub(crate) async fn send<'a>(
     call: &Call<'_>,
     plans: impl ExactSizeIterator<Item = Result<Plan<'a>>>,
     kind: BatchType,

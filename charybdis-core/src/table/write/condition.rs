@@ -6,14 +6,13 @@
 use std::cmp::Ordering;
 
 use super::Write;
+use crate::codec::{AsRead, Cells, CqlValue, Layout, elements};
 use crate::cql::write::{Guard, Part, Test};
 use crate::error::{Error, Result};
-use crate::model::cells::Cells;
-use crate::model::layout::Layout;
-use crate::model::{AsRead, ColumnKind, ColumnSpec, CqlType, CqlValue, WhenNull, elements};
+use crate::spec::{ColumnKind, ColumnSpec, CqlType, WhenNull};
 
 #[derive(Debug)]
-pub(in crate::table) struct Condition {
+pub(crate) struct Condition {
     pub column: usize,
     test: Test,
     /// One value, or any number for `In`.
@@ -22,19 +21,19 @@ pub(in crate::table) struct Condition {
 }
 
 /// An `IF` clause and the values for its markers.
-pub(super) struct BoundGuard {
+pub(crate) struct BoundGuard {
     pub guard: Guard,
     pub values: Cells,
 }
 
 impl BoundGuard {
-    pub(super) fn bare(guard: Guard) -> Self {
+    pub(crate) fn bare(guard: Guard) -> Self {
         Self { guard, values: Cells::default() }
     }
 }
 
 impl Condition {
-    pub(super) fn new<V: CqlValue>(layout: &Layout, column: usize, test: Test, operands: Cells) -> Result<Self> {
+    pub(crate) fn new<V: CqlValue>(layout: &Layout, column: usize, test: Test, operands: Cells) -> Result<Self> {
         let ColumnSpec { name, ty, .. } = &layout.columns()[column];
         if test.is_of_order() && operands.get(0).is_none() {
             return Err(Error::invalid(format!("column `{name}`: nothing is less or greater than null or empty")));
@@ -62,7 +61,7 @@ impl Condition {
     }
 
     /// Whether the condition holds for what a column stores.
-    pub(super) fn holds(&self, layout: &Layout, stored: Option<&[u8]>) -> bool {
+    pub(crate) fn holds(&self, layout: &Layout, stored: Option<&[u8]>) -> bool {
         let column = &layout.columns()[self.column];
         let is_least = self.test.is_of_order() && column.is_multi_cell() && column.ty.is_collection();
         let seen = layout.seen(self.column, stored).or(is_least.then_some(elements::EMPTY));
@@ -75,7 +74,7 @@ impl Condition {
     }
 
     /// Whether both servers take the condition as a clause, and compare values as we do.
-    pub(super) fn can_be_sent(&self, layout: &Layout) -> bool {
+    pub(crate) fn can_be_sent(&self, layout: &Layout) -> bool {
         let (column, values) = (&layout.columns()[self.column], || self.operands.iter().flatten());
         let is_listable = || values().next().is_some() && !column.is_multi_cell();
         let is_changed =
@@ -101,7 +100,7 @@ fn witness(layout: &Layout) -> Option<usize> {
     required.min_by_key(|(_, column)| may_be_large(column)).map(|(index, _)| index)
 }
 
-pub(super) fn unguardable() -> Error {
+pub(crate) fn unguardable() -> Error {
     Error::invalid(
         "these conditions also hold for a missing row, and the table has no required column to tell it apart; \
          add one, or use `modify`",
@@ -124,17 +123,17 @@ impl Write<'_> {
     }
 
     /// The columns in which a null makes the server reject a write that it should take.
-    pub(super) fn misjudged_nulls(&self) -> impl Iterator<Item = usize> {
+    pub(crate) fn misjudged_nulls(&self) -> impl Iterator<Item = usize> {
         let columns = self.conditions.iter().map(|condition| condition.column);
         columns.filter(|column| self.accepts_null(*column) && !self.sent_accepts_null(*column))
     }
 
-    pub(super) fn check_conditions(&self) -> Result<()> {
+    pub(crate) fn check_conditions(&self) -> Result<()> {
         self.direct_guard().map(drop)
     }
 
     /// The clause for a write that has not read its row. It never lets through what the call forbids.
-    pub(super) fn direct_guard(&self) -> Result<BoundGuard> {
+    pub(crate) fn direct_guard(&self) -> Result<BoundGuard> {
         if self.conditions.is_empty() {
             return Ok(BoundGuard::bare(if self.needs_row() { Guard::Exists } else { Guard::None }));
         }

@@ -3,15 +3,15 @@
 use std::borrow::Cow;
 use std::cmp::Ordering;
 
+use crate::codec::layout::unencodable;
+use crate::codec::{Arg, AsRead, Cells, CqlValue, Encoded, Layout, ValueError, elements};
 use crate::cql::write::EditOp;
 use crate::error::{Error, Result};
-use crate::model::cells::Cells;
-use crate::model::layout::{Layout, unencodable};
-use crate::model::{Arg, AsRead, ColumnSpec, CqlType, CqlValue, Encoded, ValueError, elements};
+use crate::spec::{ColumnSpec, CqlType};
 
 /// At most one whole value, or one edit of each kind, for each column.
 #[derive(Debug, Default)]
-pub(in crate::table) struct Edits {
+pub(crate) struct Edits {
     /// The columns that get a whole value, each with its one cell.
     assigned: Vec<(usize, Cells)>,
     /// Sorted, so that the order of the calls makes no new statement text.
@@ -21,7 +21,7 @@ pub(in crate::table) struct Edits {
 }
 
 #[derive(Debug)]
-pub(super) struct Edit {
+pub(crate) struct Edit {
     pub column: usize,
     pub op: EditOp,
     /// A collection, or a counter's step.
@@ -58,22 +58,22 @@ impl Edit {
         elements::split(&operand_type(ty, self.op).0, &self.operand)
     }
 
-    pub(super) fn removes_from_list(&self, ty: &CqlType) -> bool {
+    pub(crate) fn removes_from_list(&self, ty: &CqlType) -> bool {
         self.op == EditOp::Remove && matches!(ty, CqlType::List(_))
     }
 
-    pub(super) fn has_mapped_address(&self, ty: &CqlType) -> bool {
+    pub(crate) fn has_mapped_address(&self, ty: &CqlType) -> bool {
         operand_type(ty, self.op).0.has_mapped_address(&self.operand)
     }
 
     /// Whether the server could miss an element or key that reads as equal. In a list it goes by the bytes.
     fn needs_stored(&self, ty: &CqlType) -> bool {
         (self.as_read.may_differ() && matches!(self.op, EditOp::Add | EditOp::Remove))
-            || (self.removes_from_list(ty) && ty.has_many_spellings())
+            || (self.removes_from_list(ty) && ty.has_several_encodings())
     }
 
     /// The operand, with each element or key spelt in every way that the stored collection has it.
-    pub(super) fn operand_for(&self, spec: &ColumnSpec, stored: Option<&[u8]>) -> Result<Cow<'_, [u8]>> {
+    pub(crate) fn operand_for(&self, spec: &ColumnSpec, stored: Option<&[u8]>) -> Result<Cow<'_, [u8]>> {
         match stored.filter(|_| self.needs_stored(&spec.ty)) {
             Some(stored) => self.respelt(&spec.ty, stored).map(Cow::Owned).map_err(|fault| unencodable(spec, fault)),
             None => Ok(Cow::Borrowed(&self.operand)),
@@ -101,61 +101,61 @@ impl Edit {
 }
 
 impl Edits {
-    pub(in crate::table) fn is_empty(&self) -> bool {
+    pub(crate) fn is_empty(&self) -> bool {
         self.assigned.is_empty() && self.partial.is_empty()
     }
 
-    pub(super) fn check_not_empty(&self) -> Result<()> {
+    pub(crate) fn check_not_empty(&self) -> Result<()> {
         if self.is_empty() && !self.may_be_empty {
             return Err(Error::invalid("the patch changes no column"));
         }
         Ok(())
     }
 
-    pub(super) fn assigned(&self, column: usize) -> Option<Option<&[u8]>> {
+    pub(crate) fn assigned(&self, column: usize) -> Option<Option<&[u8]>> {
         self.assigned.iter().find(|(assigned, _)| *assigned == column).map(|(_, value)| value.get(0))
     }
 
-    pub(super) fn assigned_bytes(&self) -> usize {
+    pub(crate) fn assigned_bytes(&self) -> usize {
         self.assigned.iter().map(|(_, value)| value.byte_len()).sum()
     }
 
-    pub(super) fn lengthen_a_list(&self) -> bool {
+    pub(crate) fn lengthen_a_list(&self) -> bool {
         self.partial.iter().any(|edit| matches!(edit.op, EditOp::Append | EditOp::Prepend))
     }
 
-    pub(super) fn change_a_collection(&self) -> bool {
+    pub(crate) fn change_a_collection(&self) -> bool {
         self.partial.iter().any(|edit| edit.op != EditOp::Increment)
     }
 
     /// Notes that a column has an index, and says whether it is edited.
-    pub(super) fn mark_indexed(&mut self, column: usize) -> bool {
+    pub(crate) fn mark_indexed(&mut self, column: usize) -> bool {
         self.partial.iter_mut().filter(|edit| edit.column == column).for_each(|edit| edit.endangers_index = true);
         self.of(column).next().is_some()
     }
 
-    pub(super) fn endanger_an_index(&self) -> bool {
+    pub(crate) fn endanger_an_index(&self) -> bool {
         self.partial.iter().any(|edit| edit.endangers_index)
     }
 
     /// Whether any edit is to be spelt by what its column stores.
-    pub(super) fn need_stored(&self, layout: &Layout) -> bool {
+    pub(crate) fn need_stored(&self, layout: &Layout) -> bool {
         self.partial.iter().any(|edit| edit.needs_stored(&layout.columns()[edit.column].ty))
     }
 
-    pub(super) fn of(&self, column: usize) -> impl Iterator<Item = &Edit> + Clone {
+    pub(crate) fn of(&self, column: usize) -> impl Iterator<Item = &Edit> + Clone {
         self.partial.iter().filter(move |edit| edit.column == column)
     }
 
     /// Gives a column a whole value.
-    pub(in crate::table) fn set<V>(&mut self, layout: &Layout, column: usize, value: &impl Arg<V>) -> Result<()> {
+    pub(crate) fn set<V>(&mut self, layout: &Layout, column: usize, value: &impl Arg<V>) -> Result<()> {
         let mut cell = Cells::default();
         layout.encode_value(column, value, &mut cell)?;
         self.assign(layout, column, cell)
     }
 
     /// Makes a column null.
-    pub(in crate::table) fn clear(&mut self, layout: &Layout, column: usize) -> Result<()> {
+    pub(crate) fn clear(&mut self, layout: &Layout, column: usize) -> Result<()> {
         self.assign(layout, column, Cells::from_iter([None]))
     }
 
@@ -168,7 +168,7 @@ impl Edits {
     }
 
     /// Adds to a counter.
-    pub(in crate::table) fn increment(&mut self, layout: &Layout, column: usize, step: i64) -> Result<()> {
+    pub(crate) fn increment(&mut self, layout: &Layout, column: usize, step: i64) -> Result<()> {
         if self.of(column).next().is_some() {
             return Err(conflict(&layout.columns()[column], "increment it twice"));
         }
@@ -184,7 +184,7 @@ impl Edits {
     }
 
     /// Edits a collection. `encode` supplies the elements; for a put in a map, each key and then its value.
-    pub(in crate::table) fn edit(
+    pub(crate) fn edit(
         &mut self,
         layout: &Layout,
         column: usize,
@@ -237,7 +237,7 @@ impl Edits {
     }
 
     /// What the server would make of a stored collection under this column's edits.
-    pub(super) fn applied_to(&self, spec: &ColumnSpec, column: usize, stored: &[u8]) -> Result<Vec<u8>> {
+    pub(crate) fn applied_to(&self, spec: &ColumnSpec, column: usize, stored: &[u8]) -> Result<Vec<u8>> {
         let operands = self.of(column).map(|edit| Ok((edit.op, edit.operand_for(spec, Some(stored))?)));
         let operands = operands.collect::<Result<Vec<_>>>()?;
         let apply = || {
@@ -276,7 +276,7 @@ impl<'a> Removed<'a> {
 }
 
 /// Takes the elements of one edit.
-pub(in crate::table) struct ElementEncoder<'a> {
+pub(crate) struct ElementEncoder<'a> {
     collection: &'a CqlType,
     parts: Cells,
     as_read: AsRead,
@@ -284,19 +284,19 @@ pub(in crate::table) struct ElementEncoder<'a> {
 
 impl ElementEncoder<'_> {
     /// Takes an element of a list or set, or a key of a map.
-    pub(in crate::table) fn element<V: CqlValue>(&mut self, element: &impl Arg<V>) -> Result<(), ValueError> {
+    pub(crate) fn element<V: CqlValue>(&mut self, element: &impl Arg<V>) -> Result<(), ValueError> {
         self.as_read = AsRead::of::<V>(identity_type(self.collection));
         self.push(identity_type(self.collection), element)
     }
 
     /// Takes the value for the map key before it.
-    pub(in crate::table) fn value<V>(&mut self, value: &impl Arg<V>) -> Result<(), ValueError> {
+    pub(crate) fn value<V>(&mut self, value: &impl Arg<V>) -> Result<(), ValueError> {
         let CqlType::Map(_, ty) = self.collection else { return Err(ValueError::new("it is not a map")) };
         self.push(ty, value)
     }
 
     /// Refuses a map's entries if two of the keys are stored as one.
-    pub(in crate::table) fn require_distinct_keys(&self) -> Result<(), ValueError> {
+    pub(crate) fn require_distinct_keys(&self) -> Result<(), ValueError> {
         elements::join_distinct(self.collection, &self.parts.iter().flatten().collect::<Vec<_>>()).map(drop)
     }
 

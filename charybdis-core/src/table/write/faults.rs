@@ -2,11 +2,11 @@
 
 use super::collision::by_partition;
 use super::{Action, Write};
+use crate::codec::layout::MAX_KEY_BYTES;
 use crate::cql::ServerInfo;
 use crate::error::{Error, Result};
 use crate::exec::Call;
 use crate::exec::catalog::{TableFacts, ViewKey};
-use crate::model::layout::MAX_KEY_BYTES;
 use crate::table::core::TableCore;
 
 impl TableFacts {
@@ -17,30 +17,26 @@ impl TableFacts {
 
 impl TableCore {
     /// Gives what the catalog says of this table to `read`; `None` on a server that needs no catalog.
-    pub(in crate::table) async fn facts<R>(
-        &self,
-        call: &Call<'_>,
-        read: impl FnOnce(&TableFacts) -> R,
-    ) -> Result<Option<R>> {
+    pub(crate) async fn facts<R>(&self, call: &Call<'_>, read: impl FnOnce(&TableFacts) -> R) -> Result<Option<R>> {
         Ok(call.catalog(&self.keyspace).await?.and_then(|catalog| catalog.table(&self.spec().name).map(read)))
     }
 
     /// How many rows of one partition a request may write, for the table's views and indexes to stay right.
-    pub(in crate::table) async fn rows_per_request(&self, call: &Call<'_>) -> Result<usize> {
+    pub(crate) async fn rows_per_request(&self, call: &Call<'_>) -> Result<usize> {
         Ok(self.facts(call, TableFacts::rows_per_request).await?.unwrap_or(usize::MAX))
     }
 }
 
 impl Write<'_> {
     /// Whether the write cannot be planned without [`heed_catalog`](Self::heed_catalog).
-    pub(in crate::table) fn needs_catalog(&self) -> bool {
+    pub(crate) fn needs_catalog(&self) -> bool {
         let tests_udt = || self.conditions.iter().any(|it| self.layout().columns()[it.column].ty.holds_udt());
         self.table.executor.server.needs_catalog() && (self.edits.change_a_collection() || tests_udt())
     }
 
     /// Marks the edits of indexed collections. It also waits out a migration, during which a condition on a
     /// user-defined type could meet a false null.
-    pub(in crate::table) async fn heed_catalog(&mut self, call: &Call<'_>, in_conditional_request: bool) -> Result<()> {
+    pub(crate) async fn heed_catalog(&mut self, call: &Call<'_>, in_conditional_request: bool) -> Result<()> {
         let table = self.table;
         let facts = table.facts(call, |facts| (facts.indexed_collections.clone(), facts.has_cdc)).await?;
         let (indexed, has_cdc) = facts.unwrap_or_default();
@@ -59,13 +55,13 @@ impl Write<'_> {
     }
 
     /// Whether the write has enough bytes to need [`check_view_keys`](Self::check_view_keys).
-    pub(super) fn may_overflow_a_key(&self) -> bool {
+    pub(crate) fn may_overflow_a_key(&self) -> bool {
         self.cells.byte_len() + self.edits.assigned_bytes() > MAX_KEY_BYTES / 2 && !self.deletes()
     }
 
     /// Refuses a row that is too long for the key of a view or an index, which ScyllaDB stores and leaves out there, with or
     /// without an error.
-    pub(super) async fn check_view_keys(&self, call: &Call<'_>) -> Result<()> {
+    pub(crate) async fn check_view_keys(&self, call: &Call<'_>) -> Result<()> {
         let overflowed = |facts: &TableFacts| Some(facts.views.iter().find(|key| self.overflows(key))?.view.clone());
         match self.table.facts(call, overflowed).await?.flatten() {
             Some(view) => {
@@ -91,7 +87,7 @@ impl Write<'_> {
 
 /// Refuses a batch that would leave a view with rows that its table no longer has. An index is spared that, since each
 /// row that it finds is checked.
-pub(in crate::table) async fn check_view_rounds(call: &Call<'_>, writes: &[Write<'_>]) -> Result<()> {
+pub(crate) async fn check_view_rounds(call: &Call<'_>, writes: &[Write<'_>]) -> Result<()> {
     for places in by_partition(writes) {
         let (table, members) = (writes[places[0]].table, || places.iter().map(|place| &writes[*place]));
         if members().all(Write::deletes) {

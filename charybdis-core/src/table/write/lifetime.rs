@@ -8,13 +8,14 @@ use std::time::{Duration, UNIX_EPOCH};
 
 use tokio::time::{Instant, sleep_until};
 
+use crate::codec::{CqlValue, Timeuuid};
 use crate::exec::Call;
-use crate::model::{CqlType, CqlValue, Timeuuid};
+use crate::spec::CqlType;
 
 const SECOND: Duration = Duration::from_secs(1);
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(in crate::table) enum Lifetime {
+pub(crate) enum Lifetime {
     Endless,
     Seconds(Countdown),
     /// No cell of the row can tell, so the table's default applies.
@@ -22,7 +23,7 @@ pub(in crate::table) enum Lifetime {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(in crate::table) struct Countdown {
+pub(crate) struct Countdown {
     pub left: i32,
     /// By this time the server's next second has certainly begun.
     next_second: Instant,
@@ -33,7 +34,7 @@ pub(in crate::table) struct Countdown {
 impl Lifetime {
     /// Reads the server's clock and then pairs of a cell's TTL and write time, from a read that was sent at `asked`.
     /// Another program may have left the cells with different lifetimes; the longest counts, so that none is shortened.
-    pub(super) fn of(cells: &[Option<&[u8]>], asked: Instant) -> Self {
+    pub(crate) fn of(cells: &[Option<&[u8]>], asked: Instant) -> Self {
         let Some((clock, pairs)) = cells.split_first() else { return Self::Unknown };
         let live = pairs.as_chunks().0.iter().filter(|[_, written]| written.is_some());
         let ttls: Option<Vec<i32>> = live.map(|[ttl, _]| (*ttl)?.try_into().ok().map(i32::from_be_bytes)).collect();
@@ -51,12 +52,12 @@ impl Lifetime {
     }
 
     /// Such a lifetime must not be written, since a TTL of zero means never.
-    pub(super) fn is_over(&self) -> bool {
+    pub(crate) fn is_over(&self) -> bool {
         matches!(self, Self::Seconds(countdown) if countdown.left < 1)
     }
 
     /// Brings the lifetime up to date for a write that is about to be sent. It never comes out too short.
-    pub(in crate::table) async fn settle(&mut self, call: &Call<'_>) {
+    pub(crate) async fn settle(&mut self, call: &Call<'_>) {
         let Self::Seconds(countdown) = self else { return };
         countdown.advance_to(Instant::now());
         let turn = countdown.next_second;

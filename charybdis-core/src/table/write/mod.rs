@@ -20,26 +20,27 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::ops::Bound;
 use std::time::{SystemTime, UNIX_EPOCH};
 
-pub(super) use collision::{check_collisions, resolve_statics};
-pub(super) use commit::{Outcome, commit, contention_pauses, kept_changing, send};
-pub(super) use condition::Condition;
-pub(super) use edit::Edits;
-pub(super) use faults::check_view_rounds;
-pub(super) use observe::Basis;
+pub(crate) use collision::{check_collisions, resolve_statics};
+pub(crate) use commit::{Outcome, commit, contention_pauses, kept_changing, send};
+pub(crate) use condition::Condition;
+pub(crate) use edit::Edits;
+pub(crate) use faults::check_view_rounds;
+pub(crate) use observe::Basis;
 
 use super::core::TableCore;
 use super::hook::Hooks;
-use super::{TableManager, Ttl};
+use super::manager::TableManager;
+use super::ttl::Ttl;
+use crate::codec::{Arg, Cells, CqlValue, Layout};
 use crate::cql::write::Test;
 use crate::error::{Error, Result};
 use crate::exec::Options;
-use crate::model::cells::Cells;
-use crate::model::layout::Layout;
-use crate::model::{Arg, ColumnKind, CqlValue, Table};
+use crate::model::Table;
+use crate::spec::ColumnKind;
 
 /// What a write does.
 #[derive(Debug)]
-pub(super) enum Action {
+pub(crate) enum Action {
     Insert,
     Upsert {
         skip_nulls: bool,
@@ -67,21 +68,21 @@ pub(super) enum Action {
 /// A write with its values encoded. Public only so that the traits for batch members can name it.
 #[doc(hidden)]
 pub struct Write<'a> {
-    pub(super) table: &'a TableCore,
-    pub(super) hooks: &'a Hooks,
+    pub(crate) table: &'a TableCore,
+    pub(crate) hooks: &'a Hooks,
     row_type: TypeId,
-    pub(super) action: Action,
+    pub(crate) action: Action,
     /// The whole row, or as much of its key as the action takes.
-    pub(super) cells: Cells,
-    pub(super) edits: Edits,
-    pub(super) conditions: Vec<Condition>,
+    pub(crate) cells: Cells,
+    pub(crate) edits: Edits,
+    pub(crate) conditions: Vec<Condition>,
     /// Whether `if_exists` was called.
-    pub(super) if_exists: bool,
+    pub(crate) if_exists: bool,
     /// In seconds, where 0 is never.
     ttl: Option<i32>,
     /// In microseconds.
     timestamp: Option<i64>,
-    pub(super) options: Options,
+    pub(crate) options: Options,
     /// Static columns that a later write of the same batch sets.
     superseded: Vec<usize>,
     /// The first mistake in building the write, kept for the await.
@@ -89,14 +90,14 @@ pub struct Write<'a> {
 }
 
 impl<T: Table> TableManager<T> {
-    pub(super) fn write(&self, action: Action, cells: Result<Cells>) -> Write<'_> {
+    pub(crate) fn write(&self, action: Action, cells: Result<Cells>) -> Write<'_> {
         Write::new(&self.core, &self.hooks, TypeId::of::<T>(), action, cells)
     }
 }
 
 impl<'a> Write<'a> {
     /// A write to a table of our own.
-    pub(super) fn internal(table: &'a TableCore, action: Action, cells: Cells) -> Self {
+    pub(crate) fn internal(table: &'a TableCore, action: Action, cells: Cells) -> Self {
         Self::new(table, Hooks::NONE, TypeId::of::<()>(), action, Ok(cells))
     }
 
@@ -122,30 +123,30 @@ impl<'a> Write<'a> {
         }
     }
 
-    pub(super) fn layout(&self) -> &'a Layout {
+    pub(crate) fn layout(&self) -> &'a Layout {
         &self.table.layout
     }
 
     /// Runs a step of building the write, and keeps its error for the await.
-    pub(super) fn build(&mut self, step: impl FnOnce(&mut Self) -> Result<()>) {
+    pub(crate) fn build(&mut self, step: impl FnOnce(&mut Self) -> Result<()>) {
         if self.fault.is_none() {
             self.fault = step(self).err();
         }
     }
 
-    pub(super) fn has_ttl(&self) -> bool {
+    pub(crate) fn has_ttl(&self) -> bool {
         self.ttl.is_some()
     }
 
-    pub(super) fn has_timestamp(&self) -> bool {
+    pub(crate) fn has_timestamp(&self) -> bool {
         self.timestamp.is_some()
     }
 
-    pub(super) fn set_ttl(&mut self, ttl: Ttl) {
+    pub(crate) fn set_ttl(&mut self, ttl: Ttl) {
         self.build(|write| ttl.seconds().map(|seconds| write.ttl = Some(seconds)));
     }
 
-    pub(super) fn set_timestamp(&mut self, time: SystemTime) {
+    pub(crate) fn set_timestamp(&mut self, time: SystemTime) {
         let micros = match time.duration_since(UNIX_EPOCH) {
             Ok(after) => i64::try_from(after.as_micros()),
             Err(before) => i64::try_from(before.duration().as_micros()).map(|micros| -micros),
@@ -157,7 +158,7 @@ impl<'a> Write<'a> {
         });
     }
 
-    pub(super) fn add_condition<V: CqlValue>(
+    pub(crate) fn add_condition<V: CqlValue>(
         &mut self,
         column: usize,
         test: Test,
@@ -171,7 +172,7 @@ impl<'a> Write<'a> {
         });
     }
 
-    pub(super) fn verb(&self) -> &'static str {
+    pub(crate) fn verb(&self) -> &'static str {
         match self.action {
             Action::Insert => "insert",
             Action::Upsert { .. } => "upsert",
@@ -189,13 +190,13 @@ impl<'a> Write<'a> {
         }
     }
 
-    pub(super) fn deletes_partition(&self) -> bool {
+    pub(crate) fn deletes_partition(&self) -> bool {
         matches!(self.action, Action::DeleteRange { start: Bound::Unbounded, end: Bound::Unbounded })
             && self.cells.len() == self.layout().partition_len
     }
 
     /// Whether the write is refused if its row is missing.
-    pub(super) fn needs_row(&self) -> bool {
+    pub(crate) fn needs_row(&self) -> bool {
         match self.action {
             Action::Update | Action::Modify { .. } | Action::Patch { blind: false } | Action::Touch => true,
             Action::Delete => self.if_exists || !self.conditions.is_empty(),
@@ -203,17 +204,17 @@ impl<'a> Write<'a> {
         }
     }
 
-    pub(super) fn is_conditional(&self) -> bool {
+    pub(crate) fn is_conditional(&self) -> bool {
         matches!(self.action, Action::Insert) || self.needs_row() || !self.conditions.is_empty()
     }
 
     /// The first `len` cells of the key.
-    pub(super) fn key(&self, len: usize) -> impl ExactSizeIterator<Item = Option<&[u8]>> + Clone {
+    pub(crate) fn key(&self, len: usize) -> impl ExactSizeIterator<Item = Option<&[u8]>> + Clone {
         self.cells.iter().take(len)
     }
 
     /// Names the row for taking turns on it.
-    pub(super) fn row_hash(&self) -> u64 {
+    pub(crate) fn row_hash(&self) -> u64 {
         let mut hasher = DefaultHasher::new();
         (&self.table.keyspace, &self.table.spec().name).hash(&mut hasher);
         self.key(self.layout().key_len).for_each(|cell| cell.hash(&mut hasher));
@@ -221,7 +222,7 @@ impl<'a> Write<'a> {
     }
 
     /// The whole value that the write gives a column outside the key, if it gives one. `Some(None)` clears it.
-    pub(super) fn assigned(&self, column: usize) -> Option<Option<&[u8]>> {
+    pub(crate) fn assigned(&self, column: usize) -> Option<Option<&[u8]>> {
         let is_static = self.layout().columns().get(column)?.kind == ColumnKind::Static;
         if is_static && self.superseded.contains(&column) {
             return None;
@@ -243,13 +244,13 @@ impl<'a> Write<'a> {
     /// Whether the write's edits of a column are made here, on the value that was read, and sent as a whole value.
     fn rewrites(&self, column: usize) -> bool {
         let ty = &self.layout().columns()[column].ty;
-        let may_miss = || self.table.executor.server.respells_list_elements() && ty.has_many_spellings();
+        let may_miss = || self.table.executor.server.respells_list_elements() && ty.has_several_encodings();
         self.edits.of(column).any(|edit| edit.endangers_index || (edit.removes_from_list(ty) && may_miss()))
             && self.is_conditional()
     }
 
     /// Refuses what cannot work, before any hook runs or anything is sent.
-    pub(super) fn check(&mut self) -> Result<()> {
+    pub(crate) fn check(&mut self) -> Result<()> {
         if let Some(fault) = self.fault.take() {
             return Err(fault);
         }

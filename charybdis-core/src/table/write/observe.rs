@@ -4,22 +4,22 @@ use tokio::time::Instant;
 
 use super::lifetime::Lifetime;
 use super::{Action, Write};
+use crate::codec::Cells;
 use crate::cql::write::{Part, WriteStatement};
 use crate::error::Result;
 use crate::exec::{Call, Route, Rows};
-use crate::model::cells::Cells;
 use crate::table::core::TableCore;
 
 /// A row as the server stores it.
 #[derive(Debug)]
-pub(in crate::table) struct Stored {
+pub(crate) struct Stored {
     pub cells: Cells,
     pub lifetime: Lifetime,
 }
 
 /// What a write knows of its row.
 #[derive(Debug)]
-pub(in crate::table) enum Basis {
+pub(crate) enum Basis {
     Unread,
     Lifetime(Lifetime),
     Stored(Stored),
@@ -27,7 +27,7 @@ pub(in crate::table) enum Basis {
 
 impl TableCore {
     /// Reads the row with this key, or for a partition key the static columns.
-    pub(in crate::table) async fn read_stored(&self, call: &Call<'_>, key: &Cells) -> Result<Option<Stored>> {
+    pub(crate) async fn read_stored(&self, call: &Call<'_>, key: &Cells) -> Result<Option<Stored>> {
         let whole_key = key.len() == self.layout.key_len;
         let shape = if whole_key { WriteStatement::ReadRow } else { WriteStatement::ReadStatics };
         let (rows, asked) = self.timed_read(call, &shape, key).await?;
@@ -88,21 +88,21 @@ impl Write<'_> {
         }
     }
 
-    pub(super) fn changes_part(&self, part: Part) -> bool {
+    pub(crate) fn changes_part(&self, part: Part) -> bool {
         (part == Part::Row || self.layout().has_statics)
             && part.columns(self.table.spec()).any(|(column, _)| self.changes(column))
     }
 
-    pub(super) fn may_meet_false_nulls(&self) -> bool {
+    pub(crate) fn may_meet_false_nulls(&self) -> bool {
         self.layout().has_udts && self.table.executor.server.hides_growing_udts()
     }
 
-    pub(super) fn reads_first(&self) -> bool {
+    pub(crate) fn reads_first(&self) -> bool {
         self.need() != Need::Nothing
     }
 
     /// Whether the write reads its row, or changes the lifetime that another write of this process may be reading.
-    pub(super) fn takes_turns(&self) -> bool {
+    pub(crate) fn takes_turns(&self) -> bool {
         let sets_lifetime = self.ttl.is_some() || matches!(self.action, Action::Insert | Action::Delete);
         self.is_conditional() && ((sets_lifetime && !self.table.spec().never_expires) || self.reads_first())
     }
@@ -111,7 +111,7 @@ impl Write<'_> {
     ///
     /// # Errors
     /// The write's own rejection, if what was read rules it out.
-    pub(super) async fn observe(&self, call: &Call<'_>, careful: bool) -> Result<Basis> {
+    pub(crate) async fn observe(&self, call: &Call<'_>, careful: bool) -> Result<Basis> {
         let need = if careful && self.is_conditional() { Need::RowSerially } else { self.need() };
         if need == Need::Nothing {
             return Ok(Basis::Unread);

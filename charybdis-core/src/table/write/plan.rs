@@ -8,29 +8,30 @@ use super::condition::{BoundGuard, unguardable};
 use super::lifetime::Lifetime;
 use super::observe::{Basis, Stored};
 use super::{Action, Write};
+use crate::codec::{Cells, elements};
 use crate::cql::write::{EditOp, Guard, Named, Part, Test, WriteStatement};
 use crate::error::Result;
-use crate::exec::{self, Call, Members};
-use crate::model::cells::Cells;
-use crate::model::{ColumnKind, ColumnSpec, elements};
-use crate::table::lookup::LookupCore;
+use crate::exec;
+use crate::exec::{Call, Members};
+use crate::spec::{ColumnKind, ColumnSpec};
+use crate::table::verbs::lookup::LookupCore;
 
 /// What to send for one write.
-pub(in crate::table) struct Plan<'a> {
-    pub(super) write: &'a Write<'a>,
+pub(crate) struct Plan<'a> {
+    pub(crate) write: &'a Write<'a>,
     /// The write's own cells, if the first statement's values begin with them.
     row: Option<&'a Cells>,
     /// The statement with the `IF` clause, if any, comes first.
     statements: SmallVec<(WriteStatement, Cells), 1>,
     /// The parts that a statement writes without type hints, and whose types the request must therefore check.
-    pub(super) unhinted: SmallVec<Part, 2>,
+    pub(crate) unhinted: SmallVec<Part, 2>,
     /// The lookup pointers to write beforehand.
     pub pointers: Vec<(&'a LookupCore, Cells)>,
 }
 
 impl<'a> Plan<'a> {
     /// Whether a statement appends to a list.
-    pub(super) fn appends(&self) -> bool {
+    pub(crate) fn appends(&self) -> bool {
         self.statements.iter().any(|(shape, _)| match shape {
             WriteStatement::Update { edits, .. } => edits.iter().any(|(_, op)| *op == EditOp::Append),
             _ => false,
@@ -38,7 +39,7 @@ impl<'a> Plan<'a> {
     }
 
     /// Prepares the statements and moves them into a request.
-    pub(in crate::table) async fn bind(&mut self, call: &Call<'_>, request: &mut Members<'a>) -> Result<()> {
+    pub(crate) async fn bind(&mut self, call: &Call<'_>, request: &mut Members<'a>) -> Result<()> {
         for (shape, values) in &mut self.statements {
             let statement = self.write.table.write_statement(call, shape).await?;
             request.push(exec::Bound { statement, row: self.row.take(), values: std::mem::take(values) });
@@ -59,7 +60,7 @@ const NEVER: Option<i32> = Some(0);
 
 impl Write<'_> {
     /// Plans the write. `stamped` is false in a conditional request, where no statement may mention a timestamp.
-    pub(in crate::table) fn plan(&self, basis: &Basis, stamped: bool) -> Result<Plan<'_>> {
+    pub(crate) fn plan(&self, basis: &Basis, stamped: bool) -> Result<Plan<'_>> {
         self.check_storable()?;
         let stored = if let Basis::Stored(stored) = basis { Some(stored) } else { None };
         let plan = Plan {

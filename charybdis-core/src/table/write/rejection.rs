@@ -4,12 +4,11 @@ use std::any::TypeId;
 use std::sync::Arc;
 
 use super::{Action, Write};
+use crate::codec::{Cells, CqlValue, Layout, RawRow};
 use crate::cql::write::Part;
 use crate::error::{Error, ErrorKind};
 use crate::exec::Rows;
-use crate::model::cells::{Cells, RawRow};
-use crate::model::layout::Layout;
-use crate::model::{Column, CqlValue, Table};
+use crate::model::{Column, Table};
 
 struct Obstacle {
     layout: Arc<Layout>,
@@ -40,13 +39,13 @@ pub fn not_found() -> Error {
     Error::new(ErrorKind::NotFound, "no row has this key")
 }
 
-pub(super) fn is_rejection(error: &Error) -> bool {
+pub(crate) fn is_rejection(error: &Error) -> bool {
     matches!(error.kind(), ErrorKind::AlreadyExists | ErrorKind::NotFound | ErrorKind::ConditionFailed)
 }
 
 impl Write<'_> {
     /// The error for a write that this stored row, or the lack of one, rules out.
-    pub(in crate::table) fn rejected_by(&self, row: Option<&Cells>) -> Error {
+    pub(crate) fn rejected_by(&self, row: Option<&Cells>) -> Error {
         let obstacle = |known| Obstacle::new(&self.table.layout, self.row_type, row, known);
         let tested: Vec<usize> = self.conditions.iter().map(|condition| condition.column).collect();
         match self.action {
@@ -60,7 +59,7 @@ impl Write<'_> {
     /// The error for the server's rejection; `None` if the server may have misjudged a null, or left out part of the row.
     ///
     /// The servers send different columns in different orders, so each is found by name.
-    pub(super) fn rejected_in(&self, reply: &Rows) -> Option<Error> {
+    pub(crate) fn rejected_in(&self, reply: &Rows) -> Option<Error> {
         // Cassandra reports the existing row's static columns as null.
         if matches!(self.action, Action::Insert) && Part::Statics.columns(self.table.spec()).next().is_some() {
             return None;
@@ -105,7 +104,7 @@ impl Error {
         self.decode_existing()?.ok()
     }
 
-    pub(in crate::table) fn decode_existing<T: Table>(&self) -> Option<Result<T, Error>> {
+    pub(crate) fn decode_existing<T: Table>(&self) -> Option<Result<T, Error>> {
         let obstacle = self.obstacle::<T>().filter(|obstacle| obstacle.known.is_none())?;
         Some(obstacle.layout.decode_row(&obstacle.cells.iter().collect::<RawRow<'_>>()))
     }

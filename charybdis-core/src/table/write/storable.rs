@@ -1,12 +1,12 @@
 //! Refuses the values that the server would fail on, or store changed.
 
 use super::Write;
+use crate::codec::layout::MAX_KEY_BYTES;
 use crate::cql::write::EditOp;
 use crate::error::{Error, Result};
-use crate::model::layout::MAX_KEY_BYTES;
 
 impl Write<'_> {
-    pub(super) fn check_storable(&self) -> Result<()> {
+    pub(crate) fn check_storable(&self) -> Result<()> {
         self.check_indexed_values()?;
         if self.table.executor.server.keeps_mapped_addresses() { Ok(()) } else { self.check_addresses() }
     }

@@ -1,0 +1,86 @@
+//! Reads rows through a lookup.
+
+use std::marker::PhantomData;
+
+use super::LookupCore;
+use crate::codec::{Cells, Key};
+use crate::error::Result;
+use crate::exec::Options;
+use crate::model::pointers::Pointers;
+use crate::model::{Lookup, Table};
+use crate::table::builder::{Pending, call_options};
+use crate::table::core::TableCore;
+use crate::table::manager::TableManager;
+use crate::table::read::multi_get::Found;
+
+impl<T: Table> TableManager<T> {
+    /// Reads every row that has these values in a lookup's columns, in ascending order of primary key.
+    ///
+    /// Sends a `SELECT` for the pointers and then a multi-get for their rows, and keeps the rows that still match. A
+    /// lookup does not make its key unique, and `None` matches no row.
+    ///
+    /// # Errors
+    /// [`LookupNotFilled`](crate::ErrorKind::LookupNotFilled) until a lookup that was added to an existing table has
+    /// been [filled](Self::fill_lookup).
+    pub fn lookup<C>(&self, lookup: Lookup<T, C>, values: impl Key<C>) -> LookUp<'_, T> {
+        let lookup = &self.core.lookups[lookup.index];
+        LookUp::new(&self.core, lookup, lookup.table.layout.encode_key(&values))
+    }
+}
+
+/// The builder of [`TableManager::lookup`]. Awaiting it gives a `Vec<T>`.
+#[must_use = "a read does nothing until it is awaited"]
+pub struct LookUp<'a, T> {
+    base: &'a TableCore,
+    lookup: &'a LookupCore,
+    values: Result<Cells>,
+    options: Options,
+    row: PhantomData<fn() -> T>,
+}
+
+impl<'a, T> LookUp<'a, T> {
+    pub(crate) fn new(base: &'a TableCore, lookup: &'a LookupCore, values: Result<Cells>) -> Self {
+        Self { base, lookup, values, options: Options::default(), row: PhantomData }
+    }
+
+    call_options!(options);
+}
+
+impl<'a, T: Table> IntoFuture for LookUp<'a, T> {
+    type Output = Result<Vec<T>>;
+    type IntoFuture = Pending<'a, Vec<T>>;
+
+    fn into_future(self) -> Self::IntoFuture {
+        let Self { base, lookup, values, options, .. } = self;
+        Box::pin(base.operation("lookup").run(async move {
+            let mut rows = Vec::new();
+            let mut found =
+                |place, cells: &[Option<&[u8]>]| base.layout.decode_row(cells).map(|row| rows.push((place, row)));
+            lookup.find(base, values?, &options, &mut found).await?;
+            rows.sort_unstable_by_key(|(place, _)| *place);
+            Ok(rows.into_iter().map(|(_, row)| row).collect())
+        }))
+    }
+}
+
+impl LookupCore {
+    /// Gives `found` each matching row, with its pointer's place among the pointers.
+    async fn find(&self, base: &TableCore, values: Cells, options: &Options, found: Found<'_>) -> Result<()> {
+        let call = base.executor.call(options);
+        self.require_filled(&call).await?;
+        if values.iter().any(|value| value.is_none()) {
+            return Ok(());
+        }
+        let (mut pages, mut passed) = (self.table.partition_cells(Pointers::partition_of(values.clone())), 0);
+        while let Some(pointers) = pages.next(&call).await? {
+            let keys: Vec<Cells> = pointers.iter().map(|pointer| self.pointers.target(&base.layout, pointer)).collect();
+            let mut check = |place, row: &[Option<&[u8]>]| match self.pointers.matches(&base.layout, &values, row) {
+                true => found(passed + place, row),
+                false => Ok(()),
+            };
+            base.get_cells(&call, &keys, &mut check).await?;
+            passed += keys.len();
+        }
+        Ok(())
+    }
+}

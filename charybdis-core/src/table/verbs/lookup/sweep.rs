@@ -1,0 +1,117 @@
+//! Removes the pointers whose rows have changed or gone.
+
+use std::sync::Arc;
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
+
+use futures::stream::{self, StreamExt, TryStreamExt};
+
+use super::LookupCore;
+use crate::codec::{Cells, CqlValue, RawRow, Timeuuid};
+use crate::cql::Effect;
+use crate::cql::read::Selector;
+use crate::error::{Error, ErrorKind, Result};
+use crate::exec::{Executor, Options};
+use crate::model::{Lookup, Table};
+use crate::spec::CqlType;
+use crate::table::builder::Pending;
+use crate::table::core::TableCore;
+use crate::table::manager::TableManager;
+use crate::table::write::{Action, Write};
+
+const POINTERS_PER_STEP: usize = 500;
+const CHECKS_IN_FLIGHT: usize = 16;
+
+impl<T: Table> TableManager<T> {
+    /// Removes a lookup's stale pointers. Awaiting gives their number.
+    ///
+    /// Changing, deleting or expiring a row leaves its old pointer behind. That costs space and time but never a wrong
+    /// answer, so sweep now and then. It scans the pointers, reads their rows, and sends a `DELETE .. USING TIMESTAMP`
+    /// for each stale pointer as of its own write time, so that one written again meanwhile survives.
+    ///
+    /// # Errors
+    /// Any read or write that fails until its deadline. It is safe to run again.
+    pub fn sweep_lookup<C>(&self, lookup: Lookup<T, C>) -> SweepLookup<'_> {
+        SweepLookup { base: &self.core, lookup: &self.core.lookups[lookup.index], age: Duration::from_secs(3600) }
+    }
+}
+
+/// The builder of [`TableManager::sweep_lookup`].
+#[must_use = "nothing is swept until this is awaited"]
+pub struct SweepLookup<'a> {
+    base: &'a Arc<TableCore>,
+    lookup: &'a LookupCore,
+    age: Duration,
+}
+
+impl SweepLookup<'_> {
+    /// Leaves pointers younger than this; by default an hour. A young pointer's row may be about to be written, so it
+    /// must be longer than any write can take.
+    pub fn older_than(mut self, age: Duration) -> Self {
+        self.age = age;
+        self
+    }
+
+    async fn run(self) -> Result<usize> {
+        let (base, pointers) = (self.base, &self.lookup.table);
+        let Some(cutoff) = server_time(&base.executor).await?.checked_sub(self.age) else { return Ok(0) };
+        let (options, columns) = (Options::at_quorum(&base.executor), pointers.layout.columns().len());
+        let scan = pointers.scan_cells("sweep_lookup", options, vec![Selector::WriteTime(columns - 1)]);
+        let (mut steps, mut swept) = (scan.try_ready_chunks(POINTERS_PER_STEP), 0);
+        while let Some(step) = steps.try_next().await.map_err(|error| error.1)? {
+            let written = |pointer: &Cells| {
+                let micros = u64::from_be_bytes(pointer.get(columns)?.try_into().ok()?);
+                UNIX_EPOCH.checked_add(Duration::from_micros(micros)).filter(|written| *written <= cutoff)
+            };
+            let old: Vec<_> =
+                step.into_iter().filter_map(|pointer| written(&pointer).map(|at| (pointer, at))).collect();
+            let keys: Vec<_> =
+                old.iter().map(|(pointer, _)| self.lookup.pointers.target(&base.layout, pointer)).collect();
+            let mut live = vec![false; old.len()];
+            let mut check = |place: usize, row: &[Option<&[u8]>]| {
+                live[place] = self.lookup.pointers.matches(&base.layout, &old[place].0, row);
+                Ok(())
+            };
+            base.get_cells(&base.executor.call(&options), &keys, &mut check).await?;
+            let removals: Vec<_> =
+                (0..old.len()).filter(|i| !live[*i]).map(|i| self.remove(&old[i].0, old[i].1, &keys[i])).collect();
+            let mut removals = stream::iter(removals).buffer_unordered(CHECKS_IN_FLIGHT);
+            while let Some(removed) = removals.try_next().await? {
+                swept += usize::from(removed);
+            }
+        }
+        Ok(swept)
+    }
+
+    /// A conditional write of unknown outcome can surface long after its pointer; only a serial read settles it.
+    async fn remove(&self, pointer: &Cells, written: SystemTime, key: &Cells) -> Result<bool> {
+        let (base, pointers) = (self.base, &self.lookup.table);
+        let row = base.read_stored(&base.executor.call(&Options::default()).serially(), key).await?;
+        if row.is_some_and(|row| {
+            self.lookup.pointers.matches(&base.layout, pointer, &row.cells.iter().collect::<RawRow<'_>>())
+        }) {
+            return Ok(false);
+        }
+        let mut delete =
+            Write::internal(pointers, Action::Delete, pointer.iter().take(pointers.layout.key_len).collect());
+        delete.set_timestamp(written);
+        delete.run().await.map(|()| true)
+    }
+}
+
+impl<'a> IntoFuture for SweepLookup<'a> {
+    type Output = Result<usize>;
+    type IntoFuture = Pending<'a, usize>;
+
+    fn into_future(self) -> Self::IntoFuture {
+        Box::pin(self.base.operation("sweep_lookup").run(self.run()))
+    }
+}
+
+/// The clock that stamped the pointers, which ours may be far from.
+async fn server_time(executor: &Executor) -> Result<SystemTime> {
+    let unreadable = || Error::new(ErrorKind::Decode, "the server did not tell its time");
+    let reply = executor.call(&Options::system()).unprepared("SELECT now() FROM system.local", Effect::Read).await?;
+    let now = reply
+        .single(|row| Timeuuid::decode(&CqlType::TimeUuid, row.first().copied().flatten()).map_err(|_| unreadable()))?;
+    Ok(now.ok_or_else(unreadable)?.time())
+}

@@ -1,0 +1,109 @@
+//! The verbs of counter tables.
+
+use std::marker::PhantomData;
+
+use crate::codec::{Counter, Key};
+use crate::cql::write::Part;
+use crate::error::Result;
+use crate::model::{Column, CounterTable, Table};
+use crate::table::builder::{Pending, call_options};
+use crate::table::manager::TableManager;
+use crate::table::write::{Action, Write};
+
+impl<T: Table> TableManager<T> {
+    /// Adds `step`, which may be negative, to a counter. A counter that was never written is 0.
+    ///
+    /// Sends `UPDATE .. SET c = c + ?`, and never sends it twice.
+    ///
+    /// # Errors
+    /// [`OutcomeUnknown`](crate::ErrorKind::OutcomeUnknown). Calling again may then count twice.
+    pub fn increment<M>(
+        &self,
+        key: impl Key<T::KeyColumns>,
+        counter: Column<T, Counter, M>,
+        step: i64,
+    ) -> Increment<'_, T>
+    where
+        T: CounterTable,
+    {
+        Increment::new(self.write(Action::Increment, self.core.layout.encode_key(&key))).and(counter, step)
+    }
+
+    /// Takes a row's counters back to 0, so that they can be used again. Static counters stay.
+    ///
+    /// Sends a `SELECT` and then an `UPDATE` that subtracts what it read, so an increment made meanwhile survives. So
+    /// does another process's reset of the same row, which takes the counters below 0.
+    ///
+    /// # Errors
+    /// [`OutcomeUnknown`](crate::ErrorKind::OutcomeUnknown).
+    pub fn reset(&self, key: impl Key<T::KeyColumns>) -> Reset<'_, T>
+    where
+        T: CounterTable,
+    {
+        Reset { write: self.write(Action::Increment, self.core.layout.encode_key(&key)), row: PhantomData }
+    }
+
+    /// Removes a row of counters for good: what the server makes of later increments to its key is undefined.
+    ///
+    /// Sends `DELETE`.
+    ///
+    /// # Errors
+    /// [`OutcomeUnknown`](crate::ErrorKind::OutcomeUnknown).
+    pub fn retire(&self, key: impl Key<T::KeyColumns>) -> Retire<'_, T>
+    where
+        T: CounterTable,
+    {
+        Retire::new(self.write(Action::Delete, self.core.layout.encode_key(&key)))
+    }
+}
+
+write_builder! {
+    /// The builder of [`TableManager::increment`].
+    Increment<T>
+}
+
+impl<T> Increment<'_, T> {
+    /// Adds to another counter of the same row, in the same statement.
+    pub fn and<M>(mut self, counter: Column<T, Counter, M>, step: i64) -> Self {
+        self.write.build(|write| write.edits.increment(write.layout(), counter.index, step));
+        self
+    }
+}
+
+write_builder! {
+    /// The builder of [`TableManager::retire`].
+    Retire<T>
+}
+
+/// The builder of [`TableManager::reset`].
+#[must_use = "nothing is written until this is awaited"]
+pub struct Reset<'a, T> {
+    write: Write<'a>,
+    row: PhantomData<fn() -> T>,
+}
+
+impl<T> Reset<'_, T> {
+    call_options!(write.options);
+}
+
+impl<'a, T> IntoFuture for Reset<'a, T> {
+    type Output = Result<()>;
+    type IntoFuture = Pending<'a, ()>;
+
+    fn into_future(self) -> Self::IntoFuture {
+        Box::pin(self.write.table.operation("reset").run(reset(self.write)))
+    }
+}
+
+async fn reset(mut write: Write<'_>) -> Result<()> {
+    write.check()?;
+    let (table, call) = (write.table, write.table.executor.call(&write.options));
+    let _turn = call.take_turn(write.row_hash()).await?;
+    let Some(stored) = table.read_stored(&call.at_quorum(), &write.cells).await? else { return Ok(()) };
+    for (column, _) in Part::Row.columns(table.spec()) {
+        let Counter(count) = table.layout.decode_value(column, stored.cells.get(column))?;
+        write.edits.increment(&table.layout, column, count.wrapping_neg())?;
+    }
+    write.options.timeout = Some(call.remaining());
+    write.run().await
+}

@@ -1,0 +1,75 @@
+//! The verbs that remove rows.
+
+use std::ops::Bound::Unbounded;
+
+use crate::codec::{Cells, Key};
+use crate::model::{RowTable, Settable, Table};
+use crate::table::manager::TableManager;
+use crate::table::write::Action;
+
+impl<T: Table> TableManager<T> {
+    /// Removes a row. A row that is already missing is no error.
+    ///
+    /// Sends one plain `DELETE`; with conditions, `DELETE .. IF`, which costs a Paxos round.
+    ///
+    /// # Errors
+    /// [`OutcomeUnknown`](crate::ErrorKind::OutcomeUnknown); with conditions, also as for [`update`](Self::update).
+    pub fn delete(&self, key: impl Key<T::KeyColumns>) -> Delete<'_, T>
+    where
+        T: RowTable,
+    {
+        Delete::new(self.write(Action::Delete, self.core.layout.encode_key(&key)))
+    }
+
+    /// Removes every row of a partition, and its static columns.
+    ///
+    /// Sends one plain `DELETE`, which writes one tombstone however many rows there are.
+    ///
+    /// # Errors
+    /// [`OutcomeUnknown`](crate::ErrorKind::OutcomeUnknown).
+    pub fn delete_partition(&self, partition: impl Key<T::PartitionColumns>) -> DeletePartition<'_, T>
+    where
+        T: RowTable,
+    {
+        let everything = Action::DeleteRange { start: Unbounded, end: Unbounded };
+        DeletePartition::new(self.write(everything, self.core.layout.encode_key(&partition)))
+    }
+
+    /// Removes every row of the table. Every node must be up.
+    ///
+    /// Sends `TRUNCATE`, and never twice. Pointers in the table's lookups stay until they are [swept](Self::sweep_lookup).
+    ///
+    /// # Errors
+    /// [`InvalidRequest`](crate::ErrorKind::InvalidRequest) on a view, or
+    /// [`OutcomeUnknown`](crate::ErrorKind::OutcomeUnknown).
+    pub fn truncate(&self) -> Truncate<'_, T> {
+        Truncate::new(self.write(Action::Truncate, Ok(Cells::default())))
+    }
+}
+
+write_builder! {
+    /// The builder of [`TableManager::delete`].
+    Delete<T>
+}
+
+impl<T> Delete<'_, T> {
+    timestamp_setter!();
+    if_exists_setter! {
+        /// Makes a missing row a [`NotFound`](crate::ErrorKind::NotFound) error.
+    }
+    condition_setters!(Settable);
+}
+
+write_builder! {
+    /// The builder of [`TableManager::delete_partition`].
+    DeletePartition<T>
+}
+
+impl<T> DeletePartition<'_, T> {
+    timestamp_setter!();
+}
+
+write_builder! {
+    /// The builder of [`TableManager::truncate`].
+    Truncate<T>
+}
