@@ -38,7 +38,7 @@ pub enum ErrorKind {
     InvalidRequest,
     /// A cursor is damaged, or belongs to another query.
     InvalidCursor,
-    /// What the server returned does not fit the Rust type.
+    /// What the server returned does not fit the Rust type. [`Error::key`] tells the row.
     Decode,
     /// The keyspace is missing, or its schema does not fit the structs and cannot or may not be changed.
     Schema,
@@ -50,26 +50,28 @@ pub enum ErrorKind {
     Vetoed,
 }
 
-/// The error of every operation.
+/// The error of every operation. Clones are cheap.
 ///
 /// Neither `Display` nor `Debug` shows a bound value or a password. The driver's error is the
-/// [`source`](std::error::Error::source); it holds the server's own words, which may quote a value.
-pub struct Error(Box<Inner>);
+/// [`source`](std::error::Error::source); it holds the server's own message, which may quote a value.
+#[derive(Clone)]
+pub struct Error(Arc<Inner>);
 
+#[derive(Clone)]
 struct Inner {
     kind: ErrorKind,
     message: Cow<'static, str>,
     operation: Option<&'static str>,
     table: Option<String>,
-    source: Option<BoxError>,
-    detail: Option<Box<dyn Any + Send + Sync>>,
+    source: Option<Arc<dyn std::error::Error + Send + Sync>>,
+    detail: Option<Arc<dyn Any + Send + Sync>>,
 }
 
 impl Error {
     /// Makes an error, for test doubles and wrappers that stand in for a table.
     pub fn new(kind: ErrorKind, message: impl Into<Cow<'static, str>>) -> Self {
         let message = message.into();
-        Self(Box::new(Inner { kind, message, operation: None, table: None, source: None, detail: None }))
+        Self(Arc::new(Inner { kind, message, operation: None, table: None, source: None, detail: None }))
     }
 
     /// What went wrong.
@@ -105,28 +107,28 @@ impl Error {
     }
 
     pub(crate) fn with_kind(mut self, kind: ErrorKind) -> Self {
-        self.0.kind = kind;
+        Arc::make_mut(&mut self.0).kind = kind;
         self
     }
 
     pub(crate) fn with_message(mut self, message: impl Into<Cow<'static, str>>) -> Self {
-        self.0.message = message.into();
+        Arc::make_mut(&mut self.0).message = message.into();
         self
     }
 
     pub(crate) fn with_source(mut self, source: impl Into<BoxError>) -> Self {
-        self.0.source = Some(source.into());
+        Arc::make_mut(&mut self.0).source = Some(Arc::from(source.into()));
         self
     }
 
-    /// An error that stands for one which several rows share.
-    pub(crate) fn shared(self: &Arc<Self>) -> Self {
-        Self::new(self.kind(), self.0.message.clone()).with_source(Arc::clone(self))
+    /// Whether the two are clones of one error.
+    pub(crate) fn is_same(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
     }
 
     /// Attaches data that the module which raised the error hands out through an accessor of its own.
     pub(crate) fn with_detail(mut self, detail: impl Any + Send + Sync) -> Self {
-        self.0.detail = Some(Box::new(detail));
+        Arc::make_mut(&mut self.0).detail = Some(Arc::new(detail));
         self
     }
 
@@ -136,8 +138,8 @@ impl Error {
 
     /// Names the call that the user made. The outermost name wins, since that is the one in the user's code.
     pub(crate) fn during(mut self, operation: &'static str, table: Option<String>) -> Self {
-        self.0.operation = Some(operation);
-        self.0.table = table.or(self.0.table.take());
+        let inner = Arc::make_mut(&mut self.0);
+        (inner.operation, inner.table) = (Some(operation), table.or(inner.table.take()));
         self
     }
 }

@@ -39,11 +39,15 @@
 
 #![cfg_attr(not(test), warn(clippy::unwrap_used, clippy::expect_used, clippy::panic))]
 
+#[macro_use]
+mod example;
+
 #[cfg(feature = "cli")]
 pub mod cli;
 mod codec;
 mod cql;
 mod database;
+mod decision;
 mod error;
 mod exec;
 pub mod model;
@@ -90,6 +94,7 @@ pub mod prelude {
 pub mod __private {
     pub use crate::codec::value::ListItem;
     pub use crate::codec::{Cells, Encoded, Layout, RawRow, RowDecoder, RowEncoder, Shape};
+    pub use crate::decision::rejection::{already_exists, not_found};
     pub use crate::model::column::{
         Clustering, Editable, EntriesIndexed, Indexed, KeysIndexed, Settable, StaticColumn,
     };
@@ -102,7 +107,6 @@ pub mod __private {
     pub use crate::table::read::output::{Picked, Picker};
     pub use crate::table::read::paging::memory_cursor::{cursor_after, key_before};
     pub use crate::table::read::paging::page::check_page_size;
-    pub use crate::table::write::rejection::{already_exists, not_found};
     pub use serde;
 
     /// Compares two encoded values of type `ty` as the server does.

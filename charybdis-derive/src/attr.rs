@@ -7,6 +7,7 @@ use quote::ToTokens;
 use syn::ext::IdentExt;
 use syn::meta::ParseNestedMeta;
 use syn::parse::Parse;
+use syn::punctuated::Punctuated;
 use syn::{Attribute, Error, Ident, LitStr, Path, Result, token};
 
 /// The mistakes found so far, so that all are reported at once.
@@ -115,6 +116,14 @@ impl<'a> Item<'a> {
     pub fn text(&self) -> Result<LitStr> {
         let text: LitStr = self.value()?;
         if text.value().is_empty() { Err(Error::new(text.span(), "a name cannot be empty")) } else { Ok(text) }
+    }
+
+    /// The names in quotes in the parentheses after the word.
+    pub fn texts(&self) -> Result<Vec<LitStr>> {
+        let expected = || self.error(format!("expected names in quotes, as in `{}(\"fax\")`", self.word));
+        let list = self.meta.input.parse::<proc_macro2::Group>().map_err(|_| expected())?.stream();
+        let texts = syn::parse::Parser::parse2(Punctuated::<LitStr, token::Comma>::parse_terminated, list);
+        texts.map(Vec::from_iter).map_err(|_| expected())
     }
 
     pub fn path(&self) -> Result<Path> {

@@ -18,6 +18,8 @@ pub struct Field<'a> {
     /// The word `default`, and its expression if it has one.
     pub default: Option<(Ident, Option<Expr>)>,
     pub is_static: Option<Ident>,
+    /// The word `expires` or `never_expires`, after `static`.
+    pub static_lifetime: Option<Ident>,
     /// The word `frozen` or `unfrozen`.
     pub freezing: Option<Ident>,
     pub indexes: Vec<Index>,
@@ -64,6 +66,7 @@ impl<'a> Field<'a> {
             skip: None,
             default: None,
             is_static: None,
+            static_lifetime: None,
             freezing: None,
             indexes: Vec::new(),
             lookup: None,
@@ -90,6 +93,13 @@ impl<'a> Field<'a> {
             "skip" => item.set(&mut self.skip, item.flag()?),
             "default" if item.has_value() => item.set(&mut self.default, (item.word.clone(), Some(item.value()?))),
             "default" => item.set(&mut self.default, (item.flag()?, None)),
+            "static" if item.has_list() => {
+                item.list(|word| {
+                    word.one_of(&["expires", "never_expires"])
+                        .and_then(|it| it.set(&mut self.static_lifetime, it.flag()?))
+                })?;
+                item.set(&mut self.is_static, item.word.clone())
+            }
             "static" => item.set(&mut self.is_static, item.flag()?),
             "frozen" | "unfrozen" => item.set(&mut self.freezing, item.flag()?),
             "lookup" => item.set(&mut self.lookup, item.flag()?),

@@ -2,7 +2,7 @@
 
 use proc_macro2::{Literal, TokenStream};
 use quote::quote;
-use syn::DeriveInput;
+use syn::{DeriveInput, LitStr};
 
 use crate::attr::{self, Errors};
 use crate::case::snake_case;
@@ -10,9 +10,10 @@ use crate::field::{self, Field, as_field};
 use crate::value::Codec;
 
 pub fn derive(input: &DeriveInput) -> TokenStream {
-    let (mut errors, mut name, mut core) = (Errors::default(), None, None);
-    attr::read_items(&input.attrs, &["name", "crate"], &mut errors, |item| match item.name().as_str() {
+    let (mut errors, mut name, mut core, mut removed) = (Errors::default(), None, None, Vec::new());
+    attr::read_items(&input.attrs, &["name", "removed", "crate"], &mut errors, |item| match item.name().as_str() {
         "name" => item.set(&mut name, item.text()?.value()),
+        "removed" => item.texts().map(|names| removed.extend(names)),
         _ => item.set(&mut core, item.path()?),
     });
     let fields = field::parse(input, "Udt", &["rename", "skip", "default"], &mut errors);
@@ -20,12 +21,21 @@ pub fn derive(input: &DeriveInput) -> TokenStream {
         errors.add(&input.ident, "a user-defined type needs at least one stored field");
     }
     let (core, name) = (attr::core_path(core), name.unwrap_or_else(|| snake_case(&input.ident)));
-    let code =
-        if errors.is_empty() { expand(input, &core, &name, &fields) } else { Codec::stub().implement(input, &core) };
+    let code = if errors.is_empty() {
+        expand(input, &core, &name, &fields, &removed)
+    } else {
+        Codec::stub().implement(input, &core)
+    };
     errors.before(code)
 }
 
-fn expand(input: &DeriveInput, core: &TokenStream, name: &str, fields: &[Field<'_>]) -> TokenStream {
+fn expand(
+    input: &DeriveInput,
+    core: &TokenStream,
+    name: &str,
+    fields: &[Field<'_>],
+    removed: &[LitStr],
+) -> TokenStream {
     let stored: Vec<_> = fields.iter().filter(|field| field.is_stored()).collect();
     let (count, declared) = (stored.len(), stored.iter().map(|field| field.declared(core)));
     let (mut checks, mut puts, mut takes) = (Vec::new(), Vec::new(), Vec::new());
@@ -43,7 +53,7 @@ fn expand(input: &DeriveInput, core: &TokenStream, name: &str, fields: &[Field<'
     let skipped = field::skipped(fields);
     let codec = Codec {
         shape: Some(quote!(#core::__private::udt_shape(__FIELDS))),
-        cql_type: quote!(#core::__private::udt_type(#name, __FIELDS)),
+        cql_type: quote!(#core::__private::udt_type(#name, __FIELDS, &[#(#removed),*])),
         encode: quote! {
             #core::__private::encode_udt(__FIELDS, __ty, __out, |__index, __ty, __out| match __index {
                 #(#puts,)*

@@ -131,7 +131,7 @@ impl<T: RowTable> MemoryRepository<T> {
                 after.map_or(0, |after| partition.rows.partition_point(|row| self.order(row, &after, true).is_le()));
             let rest = &partition.rows[start..];
             let rows = rest.iter().take(size).map(|row| self.decode(partition, row)).collect::<Result<_>>()?;
-            Ok(Page { rows, next: (rest.len() > size).then(|| cursor_after(&self.layout, &rest[size - 1])) })
+            Ok(Page::new(rows, (rest.len() > size).then(|| cursor_after(&self.layout, &rest[size - 1]))))
         })
     }
 }
@@ -175,7 +175,7 @@ impl<T: RowTable> Repository<T> for MemoryRepository<T> {
     }
 
     async fn insert(&self, row: &T) -> Result<()> {
-        self.write(row, |stored| stored.map(|stored| already_exists::<T>(&self.layout, &stored)))
+        self.write(row, |stored| stored.map(|stored| already_exists(&self.layout, Some(&stored))))
     }
 
     async fn upsert(&self, row: &T) -> Result<()> {

@@ -6,7 +6,7 @@ use std::ops::RangeInclusive;
 use std::sync::Arc;
 use std::time::Duration;
 
-use charybdis_core::model::{ColumnKind, ColumnSpec, CqlType, FieldSpec, TableSpec, UdtSpec, WhenNull};
+use charybdis_core::model::{ColumnKind, ColumnSpec, CqlType, FieldSpec, TableSpec, UdtSpec};
 use charybdis_core::prelude::*;
 use charybdis_testkit::Cluster;
 
@@ -134,8 +134,8 @@ fn keyed(name: String) -> TableSpec {
 
 fn with_fields(numbers: impl IntoIterator<Item = i32>) -> Schema {
     let names = ["first".to_owned()].into_iter().chain(numbers.into_iter().map(|number| format!("f{number}")));
-    let fields = names.map(|name| FieldSpec { name, ty: CqlType::Int, when_null: WhenNull::Empty }).collect();
-    let shared = CqlType::Udt(Arc::new(UdtSpec { name: "shared".into(), fields }));
+    let fields = names.map(|name| FieldSpec::new(name, CqlType::Int));
+    let shared = CqlType::Udt(Arc::new(UdtSpec::new("shared", fields)));
     Schema::new().spec(keyed("holder".into()).column(ColumnSpec::new("value", shared, ColumnKind::Regular)))
 }
 

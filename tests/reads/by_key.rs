@@ -61,7 +61,7 @@ async fn get_all_reads_thousands_of_partitions() {
     let expected: Vec<_> = (0..3000).rev().map(|id| (id < 1500).then(|| user(id))).collect();
     assert_eq!(users.get_all((0..3000_i64).rev()).await.unwrap(), expected);
     assert_eq!(users.first(7).await.unwrap(), Some(user(7)));
-    assert_eq!(users.select(7).reverse().page(1, None).await.unwrap(), Page { rows: vec![user(7)], next: None });
+    assert_eq!(users.select(7).reverse().page(1, None).await.unwrap(), Page::new(vec![user(7)], None));
 }
 
 #[tokio::test]

@@ -52,7 +52,7 @@ async fn a_cursor_is_short_text_that_fits_only_its_query() {
         messages.select("room 0").eq(Message::DAY, 2).page(4, Some(cursor.clone())),
         messages.select("room 0").page(4, Some(cursor.clone())),
         query().reverse().page(4, Some(cursor.clone())),
-        query().after((1, 8)).page(4, Some(cursor.clone())),
+        query().after_in_table_order((1, 8)).page(4, Some(cursor.clone())),
         query().limit(9).page(4, Some(cursor.clone())),
         messages.scan().page(4, Some(cursor.clone())),
         twin.select("room 0").eq(Message::DAY, 1).page(4, Some(cursor.clone())),

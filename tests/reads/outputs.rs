@@ -72,7 +72,7 @@ async fn a_partition_with_only_static_cells_has_no_rows() {
     assert_eq!(members.select(3).await.unwrap(), []);
     assert_eq!(members.select(3).reverse().only(Member::MOTTO).await.unwrap(), []);
     assert_eq!(members.select(3).only(Member::ROLE).await.unwrap(), []);
-    assert_eq!(members.select(3).page(5, None).await.unwrap(), Page { rows: vec![], next: None });
+    assert_eq!(members.select(3).page(5, None).await.unwrap(), Page::new(vec![], None));
     assert_eq!(members.select(3).count().await.unwrap(), 0);
     assert_eq!(members.select(1).count().await.unwrap(), 2);
     assert!(!members.select(3).exists().await.unwrap());

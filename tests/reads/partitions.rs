@@ -77,10 +77,10 @@ impl Case {
     ) -> Select<'a, Point, InPartition<charybdis_core::model::NoClustering>> {
         let mut all = points.select(1);
         if let Some(key) = self.after {
-            all = all.after(key);
+            all = all.after_in_table_order(key);
         }
         if let Some(key) = self.before {
-            all = all.before(key);
+            all = all.before_in_table_order(key);
         }
         if self.reversed {
             all = all.reverse();
@@ -137,7 +137,16 @@ async fn a_long_partition_is_read_to_its_end() {
     assert_eq!(messages.first("nobody").await.unwrap(), None);
     assert_eq!(lobby().eq(Message::DAY, 1).range(Message::SEQ, 10..20).limit(3).await.unwrap(), rows[1780..1783]);
     assert_eq!(lobby().range(Message::DAY, &1..=&1).await.unwrap(), rows[900..1800]);
-    assert_eq!(lobby().after((0, 5)).after((0, 9)).before((1, 897)).before((2, 0)).await.unwrap(), rows[895..902]);
+    assert_eq!(
+        lobby()
+            .after_in_table_order((0, 5))
+            .after_in_table_order((0, 9))
+            .before_in_table_order((1, 897))
+            .before_in_table_order((2, 0))
+            .await
+            .unwrap(),
+        rows[895..902]
+    );
 
     let evens = || lobby().is_in(Message::DAY, [2, 0, 2]).is_in(Message::SEQ, (0..5000_i64).step_by(2));
     let expected: Vec<_> = rows.iter().filter(|row| row.day != 1 && row.seq % 2 == 0).cloned().collect();

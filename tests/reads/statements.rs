@@ -95,7 +95,7 @@ async fn every_read_sends_the_expected_statements() {
         t.select((0, 1));
         t.select((0, 1)).eq(Wide::A, 0).range(Wide::B, 0..2).limit(5);
         t.select((0, 1)).is_in(Wide::A, [0, 1]).range(Wide::B, ..=1).reverse();
-        t.select((0, 1)).after((0, 1)).before((2, 0));
+        t.select((0, 1)).after_in_table_order((0, 1)).before_in_table_order((2, 0));
         t.select((0, 1)).count();
         s.select(0).count();
         t.find_by(Wide::V, 1).limit(5);

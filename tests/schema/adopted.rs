@@ -82,7 +82,7 @@ pub struct User {
     pub path: Option<Vec<IpAddr>>,
     #[cql(index(keys, name = "by_subject"), index)]
     pub scores: BTreeMap<String, i32>,
-    #[cql(static)]
+    #[cql(static(expires))]
     pub shared: BTreeSet<String>,
     #[cql(unfrozen)]
     pub spot: Option<Point>,

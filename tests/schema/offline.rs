@@ -30,7 +30,7 @@ struct User {
     age: Option<i32>,
     #[cql(index(keys))]
     homes: BTreeMap<String, Address>,
-    #[cql(static)]
+    #[cql(static(never_expires))]
     motto: Option<String>,
 }
 

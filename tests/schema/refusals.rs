@@ -48,8 +48,12 @@ fn with(name: &str, ty: CqlType, kind: ColumnKind) -> TableSpec {
 }
 
 fn udt(name: &str, fields: &[(&str, CqlType, WhenNull)]) -> CqlType {
-    let fields = fields.iter().cloned().map(|(name, ty, when_null)| FieldSpec { name: name.into(), ty, when_null });
-    CqlType::Udt(Arc::new(UdtSpec { name: name.into(), fields: fields.collect() }))
+    let fields = fields.iter().cloned().map(|(name, ty, when_null)| {
+        let mut field = FieldSpec::new(name, ty);
+        field.when_null = when_null;
+        field
+    });
+    CqlType::Udt(Arc::new(UdtSpec::new(name, fields)))
 }
 
 fn view(name: &str, base: &str, columns: &[(&str, ColumnKind)]) -> TableSpec {

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
-use charybdis_core::model::{ColumnKind, ColumnSpec, CqlType, FieldSpec, TableSpec, UdtSpec, WhenNull};
+use charybdis_core::model::{ColumnKind, ColumnSpec, CqlType, FieldSpec, TableSpec, UdtSpec};
 use charybdis_core::prelude::*;
 use charybdis_core::schema::NoteKind;
 use futures::future::try_join_all;
@@ -151,9 +151,9 @@ struct Person {
 
 fn with_more_fields(count: usize) -> Schema {
     let names = ["city".to_owned()].into_iter().chain((0..count).map(|number| format!("line{number}")));
-    let fields = names.map(|name| FieldSpec { name, ty: CqlType::Text, when_null: WhenNull::Empty }).collect();
+    let fields = names.map(|name| FieldSpec::new(name, CqlType::Text));
     let mut people = Person::spec();
-    people.columns[2].ty = CqlType::Udt(Arc::new(UdtSpec { name: "address".into(), fields }));
+    people.columns[2].ty = CqlType::Udt(Arc::new(UdtSpec::new("address", fields)));
     Schema::new().spec(people)
 }
 

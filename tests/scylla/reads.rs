@@ -74,7 +74,7 @@ pub async fn metadata_follows_a_per_row_ttl() -> Result {
         Ok(match sessions.get(1).with_metadata().await?.unwrap().expires {
             Expiry::In(left) => Some(left.as_secs().div_ceil(3600)),
             Expiry::Never => None,
-            Expiry::Unknown => panic!("the struct has the column"),
+            _ => panic!("the struct has the column"),
         })
     };
     let now = SystemTime::now();

@@ -3,9 +3,9 @@
 use std::collections::{BTreeSet, HashSet};
 
 use bytes::Bytes;
-use charybdis_core::__private::Layout;
+use charybdis_core::__private::{Encoded, Layout};
 use charybdis_core::Ascii;
-use charybdis_core::model::{Arg, Column, Encoded, Key};
+use charybdis_core::model::{Arg, Column, Key};
 use charybdis_core::prelude::*;
 
 #[derive(Table)]
@@ -40,6 +40,11 @@ fn values_are_given_in_their_natural_forms() {
     for nickname in [stored(Row::NICKNAME, "ada"), stored(Row::NICKNAME, &ada), stored(Row::NICKNAME, &some)] {
         assert_eq!(nickname, some);
     }
+    for given in [&some, &None] {
+        assert_eq!([&stored(Row::NICKNAME, given.as_deref()), &stored(Row::NICKNAME, given.as_ref())], [given; 2]);
+    }
+    assert_eq!(stored(Row::NICKNAME, Some("ada".into())), some);
+    assert_eq!(stored(Row::THUMBNAIL, Some(&b"a"[..])).unwrap(), "a");
     assert_eq!((stored(Row::NICKNAME, None), stored(Row::AGE, None)), (None, None));
     assert_eq!((stored(Row::NUMBER, 7), stored(Row::NUMBER, &7), stored(Row::RATIO, 0.5)), (7, 7, 0.5));
     assert_eq!([stored(Row::AGE, 7), stored(Row::AGE, Some(7))], [Some(7); 2]);
@@ -50,7 +55,10 @@ fn values_are_given_in_their_natural_forms() {
     assert_eq!(stored(Row::SIZES, [2, 1, 2]), BTreeSet::from([1, 2]));
     assert_eq!(stored(Row::TAGS, ["ada"]), HashSet::from([ada]));
     assert_eq!(&*stored(Row::CODE, "no"), "no");
-    assert!(Arg::<Ascii>::encode_arg(&"é", &Ascii::cql_type(), &mut Vec::new()).is_err());
+    fn is_refused<V: CqlValue, M>(_: Column<Row, V, M>, argument: impl Arg<V>) -> bool {
+        argument.encode_arg(&V::cql_type(), &mut Vec::new()).is_err()
+    }
+    assert!(is_refused(Row::CODE, "é"));
 }
 
 #[test]

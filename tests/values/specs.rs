@@ -42,7 +42,7 @@ struct Message {
     #[cql(default = "none")]
     body: String,
     mood: Option<Mood>,
-    #[cql(static)]
+    #[cql(static(never_expires))]
     topic: Option<String>,
     #[cql(index, index(keys, name = "by_reaction"), index(entries))]
     reactions: BTreeMap<String, i32>,

@@ -76,7 +76,7 @@ async fn changes_keep_the_lifetime_whatever_the_tables_default() {
         n: i32,
         page: String,
         hits: i32,
-        #[cql(static)]
+        #[cql(static(never_expires))]
         owner: Option<String>,
     }
     let (db, visits) = open::<Visit>().await;

@@ -117,7 +117,8 @@ impl Cli {
                 Output { stdout: plan.to_cql(), ..Output::of_plan(&plan, false) }
             }
             Command::Apply(target) => {
-                Output::of_plan(&self.open(&target).await?.migrate(&schema(&target)).await?, json)
+                // An option that an operator or a newer version has changed must not fail a deploy.
+                Output { code: 0, ..Output::of_plan(&self.open(&target).await?.migrate(&schema(&target)).await?, json) }
             }
             Command::Ddl { keyspace, dialect } => {
                 let plan = self.schema.creation(keyspace.as_deref(), dialect)?;

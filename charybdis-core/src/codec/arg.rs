@@ -8,15 +8,29 @@ use bytes::Bytes;
 use super::value::{Ascii, Counter, CqlValue, Encoded, ValueError, VecSet, encode_list, encode_set, encode_text};
 use crate::spec::CqlType;
 
-/// An argument that stands for a value of type `V`: the value, a reference to it, a `&str` for a `String`, a slice or
-/// array for a `Vec` or a set, or a bare value for an `Option`.
+/// An argument that stands for a value of type `V`: the value, a reference to it, a `&str` for a `String`, or a slice or
+/// array for a `Vec` or a set. For an `Option`, a bare value or an `Option` of a reference does too.
 #[diagnostic::on_unimplemented(message = "this column holds `{V}`, not `{Self}`", label = "expected `{V}`")]
-pub trait Arg<V> {
-    #[doc(hidden)]
+pub trait Arg<V>: Encodes<V> {}
+
+#[diagnostic::do_not_recommend]
+impl<V, A: Encodes<V>> Arg<V> for A where dyn Prefer<V, Same = ()>: Prefer<A, Same = ()> {}
+
+/// Holds for all types, and only guides inference. A bare `None` could be an `Option<String>` or an `Option<&str>`; asked
+/// for `<dyn Prefer<V> as Prefer<A>>::Same`, the compiler makes `A` the same as `V` if it can.
+pub trait Prefer<V> {
+    type Same;
+}
+
+impl<T: ?Sized, V> Prefer<V> for T {
+    type Same = ();
+}
+
+/// Encodes an argument as a value of type `V`.
+pub trait Encodes<V> {
     fn encode_arg(&self, ty: &CqlType, out: &mut Vec<u8>) -> Result<Encoded, ValueError>;
 
     /// Encodes arguments that together stand for a `Vec<V>`.
-    #[doc(hidden)]
     #[inline]
     fn encode_args(items: &[Self], ty: &CqlType, out: &mut Vec<u8>) -> Result<Encoded, ValueError>
     where
@@ -26,8 +40,7 @@ pub trait Arg<V> {
     }
 }
 
-#[diagnostic::do_not_recommend]
-impl<V: CqlValue> Arg<V> for V {
+impl<V: CqlValue> Encodes<V> for V {
     #[inline]
     fn encode_arg(&self, ty: &CqlType, out: &mut Vec<u8>) -> Result<Encoded, ValueError> {
         self.encode(ty, out)
@@ -45,8 +58,7 @@ macro_rules! stands_for {
         $(stands_for!(@one $generics $value, $arg, $encode);)+
     };
     (@one [$($generics:tt)*] $value:ty, $arg:ty, $encode:expr) => {
-        #[diagnostic::do_not_recommend]
-        impl<$($generics)*> Arg<$value> for $arg {
+        impl<$($generics)*> Encodes<$value> for $arg {
             #[inline]
             fn encode_arg(&self, ty: &CqlType, out: &mut Vec<u8>) -> Result<Encoded, ValueError> {
                 $encode(self, ty, out)
@@ -71,12 +83,20 @@ macro_rules! slices_stand_for {
 }
 
 #[inline]
-fn encode_as_vec<V, A: Arg<V>>(items: impl AsRef<[A]>, ty: &CqlType, out: &mut Vec<u8>) -> Result<Encoded, ValueError> {
+fn encode_as_vec<V, A: Encodes<V>>(
+    items: impl AsRef<[A]>,
+    ty: &CqlType,
+    out: &mut Vec<u8>,
+) -> Result<Encoded, ValueError> {
     A::encode_args(items.as_ref(), ty, out)
 }
 
 #[inline]
-fn encode_as_set<V, A: Arg<V>>(items: impl AsRef<[A]>, ty: &CqlType, out: &mut Vec<u8>) -> Result<Encoded, ValueError> {
+fn encode_as_set<V, A: Encodes<V>>(
+    items: impl AsRef<[A]>,
+    ty: &CqlType,
+    out: &mut Vec<u8>,
+) -> Result<Encoded, ValueError> {
     encode_set(items.as_ref().iter(), A::encode_arg, ty, out)
 }
 
@@ -89,7 +109,29 @@ stands_for_some!([] Arc<str>: &str => encode_text);
 stands_for_some!([] Ascii: &str => encode_text);
 stands_for_some!([] Bytes: &[u8] => encode_as_vec::<u8, u8>);
 stands_for_some!([const N: usize] Bytes: &[u8; N] => encode_as_vec::<u8, u8>);
-slices_stand_for!([V, A: Arg<V>] Vec<V> => encode_as_vec::<V, A>);
-slices_stand_for!([V, A: Arg<V>] BTreeSet<V> => encode_as_set::<V, A>);
-slices_stand_for!([V, A: Arg<V>] VecSet<V> => encode_as_set::<V, A>);
-slices_stand_for!([V, A: Arg<V>, S] HashSet<V, S> => encode_as_set::<V, A>);
+slices_stand_for!([V, A: Encodes<V>] Vec<V> => encode_as_vec::<V, A>);
+slices_stand_for!([V, A: Encodes<V>] BTreeSet<V> => encode_as_set::<V, A>);
+slices_stand_for!([V, A: Encodes<V>] VecSet<V> => encode_as_set::<V, A>);
+slices_stand_for!([V, A: Encodes<V>, S] HashSet<V, S> => encode_as_set::<V, A>);
+
+/// Lets an `Option` of each type on the right stand for an `Option` of the type on the left.
+macro_rules! options_stand_for {
+    ($([$($generics:tt)*] $value:ty: $arg:ty;)+) => {$(
+        stands_for!([$($generics)*] Option<$value>: Option<$arg> => encode_optional::<$value, _>);
+    )+};
+}
+
+#[inline]
+fn encode_optional<V, A: Encodes<V>>(arg: &Option<A>, ty: &CqlType, out: &mut Vec<u8>) -> Result<Encoded, ValueError> {
+    arg.as_ref().map_or(Ok(Encoded::Null), |arg| arg.encode_arg(ty, out))
+}
+
+options_stand_for! {
+    [V: CqlValue] V: &V;
+    [] String: &str;
+    [] Box<str>: &str;
+    [] Arc<str>: &str;
+    [] Ascii: &str;
+    [] Bytes: &[u8];
+    [V: CqlValue] Vec<V>: &[V];
+}

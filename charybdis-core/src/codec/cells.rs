@@ -34,6 +34,10 @@ pub(crate) enum Cell<'a> {
 }
 
 impl Cells {
+    pub(crate) const fn new() -> Self {
+        Self { bytes: Vec::new(), slots: SmallVec::new() }
+    }
+
     pub(crate) fn with_capacity(bytes: usize) -> Self {
         Self { bytes: Vec::with_capacity(bytes), slots: SmallVec::new() }
     }

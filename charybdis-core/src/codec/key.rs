@@ -3,11 +3,15 @@
 use super::arg::Arg;
 use super::layout::{RowDecoder, RowEncoder};
 use super::value::CqlValue;
+use crate::codec::Sealed;
 use crate::error::Result;
 
 /// An argument that stands for a key whose columns have the types in the tuple `C`: one [`Arg`] for a key of one
 /// column, else a tuple of them in the key's order, or a reference to such a tuple of values.
 pub trait Key<C> {
+    #[doc(hidden)]
+    const SEALED: Sealed;
+
     #[doc(hidden)]
     fn put_key(&self, out: &mut RowEncoder<'_>) -> Result<()>;
 }
@@ -24,6 +28,8 @@ pub trait Takes<K> {
 }
 
 impl<C: Takes<K>, K> Key<C> for K {
+    const SEALED: Sealed = Sealed;
+
     fn put_key(&self, out: &mut RowEncoder<'_>) -> Result<()> {
         C::encode(self, out)
     }

@@ -27,7 +27,10 @@ pub struct Layout {
     pub(crate) partition_len: usize,
     /// How many columns the primary key has.
     pub(crate) key_len: usize,
+    /// Each column's type as the struct declares it. Its user-defined types may lack fields that the server's have.
+    pub(crate) declared_types: Vec<CqlType>,
     pub(crate) has_statics: bool,
+    pub(crate) has_counters: bool,
     /// Whether any column is a list that is not frozen.
     pub(crate) has_lists: bool,
     /// The places of the collections that hold addresses.
@@ -61,6 +64,8 @@ impl Layout {
         Ok(Self {
             partition_len: spec.partition_key().len(),
             key_len: spec.primary_key().len(),
+            declared_types: spec.columns.iter().map(|column| column.ty.clone()).collect(),
+            has_counters: spec.is_counter_table(),
             has_statics: spec.columns.iter().any(|column| column.kind == ColumnKind::Static),
             has_lists: spec.columns.iter().any(|column| !column.frozen && matches!(column.ty, CqlType::List(_))),
             address_collections: places(|it| it.ty.is_collection() && it.ty.holds(&|ty| *ty == CqlType::Inet)),

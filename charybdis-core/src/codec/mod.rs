@@ -6,8 +6,10 @@ mod compare;
 pub(crate) mod elements;
 mod encodings;
 mod indexed;
+pub(crate) mod json_check;
 pub(crate) mod key;
 pub(crate) mod layout;
+mod unknown_fields;
 pub(crate) mod value;
 mod varint;
 pub(crate) mod wire;
@@ -23,3 +25,7 @@ pub use value::{
     Ascii, CollectionValue, Counter, CqlDuration, CqlValue, Date, Decimal, Encoded, ListValue, MapValue, SetValue,
     Shape, StoredAs, Time, Timeuuid, ValueError, Varint, VecMap, VecSet, Vector,
 };
+
+/// A type that other crates cannot name. A trait with a constant of it can be implemented only here.
+#[derive(Debug)]
+pub struct Sealed;

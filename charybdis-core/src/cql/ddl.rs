@@ -97,7 +97,7 @@ impl Ddl<'_> {
             "CREATE MATERIALIZED VIEW IF NOT EXISTS {name} AS SELECT {} FROM {} WHERE {} {key}{with}",
             column_list(&table.columns),
             self.name(&base.name),
-            join(present, " AND ")
+            join(present.chain(table.filter.clone()), " AND ")
         )
     }
 

@@ -49,6 +49,30 @@ pub(crate) fn sets_timeout(text: &str) -> bool {
     })
 }
 
+/// One relation of a `WHERE` clause.
+pub(crate) struct Relation {
+    pub text: String,
+    /// The same, in a form that does not depend on letter case, spaces or the quoting of names.
+    pub normalised: String,
+}
+
+/// The relations of a view's `WHERE` that leave out rows which could be in the view, so all but `IS NOT NULL`.
+pub(crate) fn view_filter(clause: &str) -> Vec<Relation> {
+    let pieces: Vec<_> = pieces(clause).collect();
+    let normalise = |piece: &&str| match *piece {
+        "[" => "(".to_owned(),
+        "]" => ")".to_owned(),
+        text if text.starts_with('\'') => text.to_owned(),
+        name if name.starts_with('"') => name.trim_matches('"').to_owned(),
+        word => word.trim().to_lowercase(),
+    };
+    let relations = pieces.split(|piece| piece.eq_ignore_ascii_case("and")).map(|pieces| {
+        let words = pieces.iter().map(normalise).filter(|word| !word.is_empty());
+        Relation { text: pieces.concat().trim().to_owned(), normalised: super::join(words, " ") }
+    });
+    relations.filter(|it| !it.normalised.is_empty() && !it.normalised.ends_with(" is not null")).collect()
+}
+
 impl RawStatement {
     /// Reads a statement, and puts the keyspace's name in place of each `{keyspace}` outside strings and comments.
     pub(crate) fn new<'a>(written: &str, keyspace: impl Fn() -> Result<&'a str>) -> Result<Self> {

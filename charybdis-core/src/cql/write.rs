@@ -45,17 +45,27 @@ pub(crate) enum WriteStatement {
     Truncate,
     /// Key. Gives the server's clock, then the TTL and write time of each of [`lifetime_columns`].
     ReadLifetime,
-    /// Key. Gives every column, then, where rows can expire, what `ReadLifetime` gives.
-    ReadRow,
+    /// An element of the column if it is a collection, twice, then the key. Gives what `ReadLifetime` gives, for that cell.
+    ReadCellLifetime {
+        column: usize,
+    },
+    /// Key. Gives every column, then, if asked, what `ReadLifetime` gives.
+    ReadRow {
+        lifetime: bool,
+    },
+    /// Key. Gives every column that the table has now, in the server's order.
+    ReadAll,
     /// Partition key. Gives every column of the first row, for the sake of the static ones.
     ReadStatics,
 }
 
-/// The columns that one `UPDATE` sets. Static ones go apart, since they never take a row's TTL.
+/// The columns that one `UPDATE` sets. Each has a TTL of its own.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) enum Part {
     Row,
+    /// The static columns that never expire.
     Statics,
+    ExpiringStatics,
 }
 
 /// Which of sixteen groups of neighbouring columns an `UPDATE` names. The server pays even for a column that is bound
@@ -119,13 +129,16 @@ pub(crate) enum EditOp {
 impl Part {
     /// The part that holds a column outside the key.
     pub(crate) fn of(column: &ColumnSpec) -> Self {
-        if column.kind == ColumnKind::Static { Self::Statics } else { Self::Row }
+        match (column.kind, column.expires) {
+            (ColumnKind::Static, Some(true)) => Self::ExpiringStatics,
+            (ColumnKind::Static, _) => Self::Statics,
+            _ => Self::Row,
+        }
     }
 
     /// The part's columns and their places in the table.
     pub(crate) fn columns(self, table: &TableSpec) -> impl Iterator<Item = (usize, &ColumnSpec)> + Clone {
-        let kind = if self == Self::Row { ColumnKind::Regular } else { ColumnKind::Static };
-        table.columns.iter().enumerate().filter(move |(_, column)| column.kind == kind)
+        table.columns.iter().enumerate().filter(move |(_, column)| !column.is_key() && Self::of(column) == self)
     }
 
     /// The key columns that address the part.
@@ -202,10 +215,16 @@ impl Statement for WriteStatement {
             }
             Self::Truncate => format!("TRUNCATE {name}"),
             Self::ReadLifetime => read(lifetime(), table.primary_key()),
-            Self::ReadRow if table.never_expires || table.is_counter_table() => {
-                read(column_list(&table.columns), table.primary_key())
+            Self::ReadCellLifetime { column } => {
+                let column = &table.columns[*column];
+                let cell = format!("{}{}", Quoted(&column.name), if column.is_multi_cell() { "[?]" } else { "" });
+                read(format!("now(), TTL({cell}), WRITETIME({cell})"), table.primary_key())
             }
-            Self::ReadRow => read(format!("{}, {}", column_list(&table.columns), lifetime()), table.primary_key()),
+            Self::ReadAll => read("*".to_owned(), table.primary_key()),
+            Self::ReadRow { lifetime: false } => read(column_list(&table.columns), table.primary_key()),
+            Self::ReadRow { lifetime: true } => {
+                read(format!("{}, {}", column_list(&table.columns), lifetime()), table.primary_key())
+            }
             Self::ReadStatics => read(column_list(&table.columns), table.partition_key()) + " LIMIT 1",
         }
     }
@@ -214,7 +233,11 @@ impl Statement for WriteStatement {
         let accumulates =
             |(_, op): &(usize, EditOp)| matches!(op, EditOp::Append | EditOp::Prepend | EditOp::Increment);
         match self {
-            Self::ReadLifetime | Self::ReadRow | Self::ReadStatics => Effect::Read,
+            Self::ReadLifetime
+            | Self::ReadCellLifetime { .. }
+            | Self::ReadRow { .. }
+            | Self::ReadAll
+            | Self::ReadStatics => Effect::Read,
             Self::Insert { guard, .. } | Self::Update { guard, .. } | Self::Delete { guard, .. }
                 if *guard != Guard::None =>
             {
@@ -229,7 +252,7 @@ impl Statement for WriteStatement {
 
     fn result_columns(&self, table: &TableSpec) -> Vec<Option<usize>> {
         match self {
-            Self::ReadRow | Self::ReadStatics => (0..table.columns.len()).map(Some).collect(),
+            Self::ReadRow { .. } | Self::ReadStatics => (0..table.columns.len()).map(Some).collect(),
             _ => Vec::new(),
         }
     }

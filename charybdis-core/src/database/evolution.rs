@@ -1,6 +1,5 @@
 //! The ways from a [`Database`] to its tables and its schema.
 
-use std::sync::Arc;
 use std::time::Duration;
 
 use super::{Database, DatabaseBuilder};
@@ -12,13 +11,41 @@ use crate::spec::TableSpec;
 use crate::table::TableManager;
 
 impl Database {
-    /// Creates or extends `T`'s table, as [`migrate`](Self::migrate) does, and gives its manager. Call it once, at
-    /// startup. If the table is as declared, it sends no DDL.
+    /// Gives the manager of a table or a view that exists as `T` declares it. It never sends DDL, so it suits a request's
+    /// path and a tenant's keyspace.
+    ///
+    /// It prepares one statement. It reads the schema only if this database has not done so in the last minute, as
+    /// [`migrate`](Self::migrate) does, or if `T` does not fit what was read then.
+    ///
+    /// ```no_run
+    #[doc = example_setup!()]
+    /// db.migrate(&Schema::new().table::<Message>()).await?;
+    /// let messages = db.open::<Message>().await?;
+    /// # Ok(()) }
+    /// ```
+    ///
+    /// # Errors
+    /// [`Schema`](crate::ErrorKind::Schema) if the keyspace is missing, or if `migrate` would have anything to do or to
+    /// refuse; [`Error::plan`](crate::Error::plan) then has that.
+    pub async fn open<T: Table>(&self) -> Result<TableManager<T>> {
+        self.manager("open", T::spec(), false).await
+    }
+
+    /// Like [`open`](Self::open), under a name given at run time.
+    ///
+    /// # Errors
+    /// Those of [`open`](Self::open), and as for [`table_named`](Self::table_named) if the name is not valid.
+    pub async fn open_named<T: Table>(&self, name: impl AsRef<str>) -> Result<TableManager<T>> {
+        self.manager("open", Schema::renamed(T::spec(), name.as_ref().to_owned()), false).await
+    }
+
+    /// [Migrates](Self::migrate) `T`'s table and then [opens](Self::open) it. Call it at startup: it reads the whole
+    /// schema, and creates whatever is missing, the keyspace included.
     ///
     /// # Errors
     /// Those of [`migrate`](Self::migrate).
     pub async fn table<T: Table>(&self) -> Result<TableManager<T>> {
-        self.open("table", T::spec()).await
+        self.manager("table", T::spec(), true).await
     }
 
     /// Like [`table`](Self::table), under a name given at run time, so that one struct serves several tables.
@@ -27,7 +54,7 @@ impl Database {
     /// Also [`InvalidRequest`](crate::ErrorKind::InvalidRequest) unless the name is 1 to 192 of `a-z`, `A-Z`, `0-9` and
     /// `_`.
     pub async fn table_named<T: Table>(&self, name: impl AsRef<str>) -> Result<TableManager<T>> {
-        self.open("table", Schema::renamed(T::spec(), name.as_ref().to_owned())).await
+        self.manager("table", Schema::renamed(T::spec(), name.as_ref().to_owned()), true).await
     }
 
     /// Like [`table`](Self::table), for a materialized view and its base table. The manager can only read.
@@ -35,7 +62,7 @@ impl Database {
     /// # Errors
     /// Those of [`migrate`](Self::migrate).
     pub async fn view<V: View>(&self) -> Result<TableManager<V>> {
-        self.open("view", V::spec()).await
+        self.manager("view", V::spec(), true).await
     }
 
     /// Compares a schema with the keyspace, which may be missing, and changes nothing.
@@ -55,7 +82,8 @@ impl Database {
     /// it only reads.
     ///
     /// # Errors
-    /// - [`Schema`](crate::ErrorKind::Schema), before any DDL, if the plan is blocked or is pending under
+    /// - [`Schema`](crate::ErrorKind::Schema), before any DDL, if the plan is blocked, if a struct newly declares a
+    ///   lifetime that its table lacks, or if there are changes under
     ///   [`SchemaMode::Verify`]; [`Error::plan`](crate::Error::plan) has it. Also if the server refuses a statement.
     /// - [`Timeout`](crate::ErrorKind::Timeout) if another process's migration, or the nodes' agreement, takes longer
     ///   than [`schema_timeout`](DatabaseBuilder::schema_timeout).
@@ -70,13 +98,15 @@ impl Database {
         Ok(Migrator { executor: &self.executor, keyspace: self.required_keyspace()?, settings: &self.evolution })
     }
 
-    async fn open<T: Table>(&self, verb: &'static str, spec: TableSpec) -> Result<TableManager<T>> {
-        let keyspace = self.required_keyspace()?;
+    async fn manager<T: Table>(&self, verb: &'static str, spec: TableSpec, migrates: bool) -> Result<TableManager<T>> {
+        let migrator = self.migrator()?;
         let work = async {
-            self.migrator()?.migrate(&Schema::new().spec(spec.clone())).await?;
-            TableManager::open(Arc::clone(&self.executor), Arc::clone(keyspace), spec.clone()).await
+            if migrates {
+                migrator.migrate(&Schema::new().spec(spec.clone())).await?;
+            }
+            TableManager::open(migrator, &spec).await
         };
-        Operation { verb, keyspace, table: &spec.name }.run(Box::pin(work)).await
+        Operation { verb, keyspace: migrator.keyspace, table: &spec.name }.run(Box::pin(work)).await
     }
 }
 

@@ -55,7 +55,8 @@ impl Database {
 
     /// A handle on another keyspace over the same connections, with the same settings: one for each tenant, say.
     ///
-    /// It sends nothing. If the keyspace is missing, the first `table` or `migrate` creates it, given a replication.
+    /// It sends nothing. If the keyspace is missing, [`open`](Self::open) fails, and `table` or `migrate` creates it, given
+    /// a replication.
     ///
     /// # Errors
     /// [`InvalidRequest`](crate::ErrorKind::InvalidRequest) unless the name is 1 to 192 of `a-z`, `A-Z`, `0-9` and `_`.
@@ -71,7 +72,7 @@ impl Database {
 
     /// The driver's session, for whatever this crate does not do.
     pub fn session(&self) -> &Arc<Session> {
-        &self.executor.session
+        self.executor.session_for_user()
     }
 
     /// Which server this is.

@@ -2,7 +2,6 @@
 
 use std::borrow::Cow;
 use std::pin::pin;
-use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use backon::{BackoffBuilder, ExponentialBuilder};
@@ -80,6 +79,11 @@ const PRACTICALLY_NEVER: Duration = Duration::from_secs(86_400 * 365);
 /// Endless jittered pauses that double from `first` up to about `longest`.
 pub(crate) fn backoff(first: Duration, longest: Duration) -> impl Iterator<Item = Duration> {
     ExponentialBuilder::new().with_jitter().with_min_delay(first).with_max_delay(longest).without_max_times().build()
+}
+
+/// The pauses between looks at something that another node or process is doing.
+pub(crate) fn polling() -> impl Iterator<Item = Duration> {
+    backoff(Duration::from_millis(10), Duration::from_millis(200))
 }
 
 impl Executor {
@@ -240,8 +244,8 @@ impl Call<'_> {
                 Err(failure) => failure,
             };
             made += 1;
-            if failure.is_pushback() {
-                self.executor.pushbacks.fetch_add(1, Ordering::Relaxed);
+            if failure.is_overload() {
+                self.executor.health.note_overload();
             }
             may_have_applied |= failure.uncertain && effect != Effect::Read;
             let pauses =

@@ -20,7 +20,7 @@ use super::{Call, Executor, Route, backoff};
 use crate::cql::stored_index::{IndexRow, StoredIndex};
 use crate::cql::{Effect, ServerInfo};
 use crate::error::Result;
-use crate::spec::IndexTarget;
+use crate::spec::{IndexTarget, TableFacts, ViewKey};
 
 pub(crate) const NOTICE_PREFIX: &str = "charybdis_notice_";
 /// How long a migration waits between giving notice and making its change.
@@ -30,31 +30,9 @@ const TRUSTED_FOR: Duration = Duration::from_millis(750);
 /// An older notice was left by a process that died.
 const NOTICE_LIFETIME: Duration = Duration::from_secs(15);
 
-/// What the server keeps for one table.
-#[derive(Debug, Default)]
-pub(crate) struct TableFacts {
-    /// Its materialized views, those that hold its indexes included.
-    pub views: Vec<ViewKey>,
-    /// How many of those hold an index.
-    pub index_views: usize,
-    /// The unfrozen collections that have an index.
-    pub indexed_collections: Vec<String>,
-    pub has_cdc: bool,
-    /// The column that holds the moment at which a row expires, under per-row TTL.
-    pub expiry_column: Option<String>,
-}
-
-/// The columns of a view's primary key, in no order.
-#[derive(Debug)]
-pub(crate) struct ViewKey {
-    pub view: String,
-    pub partition: Vec<String>,
-    pub clustering: Vec<String>,
-}
-
 /// A keyspace's tables, and a span of time in which no migration of ours changes them.
 pub(crate) struct Catalog {
-    tables: Arc<HashMap<String, TableFacts>>,
+    tables: Arc<HashMap<String, Arc<TableFacts>>>,
     /// `None` while a notice is up, since a notice expires without a change of version.
     version: Option<Uuid>,
     since: Instant,
@@ -62,8 +40,8 @@ pub(crate) struct Catalog {
 }
 
 impl Catalog {
-    pub(crate) fn table(&self, name: &str) -> Option<&TableFacts> {
-        self.tables.get(name)
+    pub(crate) fn table(&self, name: &str) -> Arc<TableFacts> {
+        self.tables.get(name).cloned().unwrap_or_default()
     }
 }
 
@@ -160,7 +138,7 @@ impl Call<'_> {
             return Ok(Catalog { tables: Arc::clone(&same.tables), until: asked + TRUSTED_FOR, ..*same });
         }
         // Another node may have another version.
-        let call = Call { route: reply.coordinator().map_or(Route::Usual, |node| Route::To((node, None))), ..call };
+        let call = Call { route: reply.coordinator().map_or(Route::Usual, Route::to_node), ..call };
         let oldest = call.notices(keyspace).await?.iter().filter(|it| !it.has_expired()).map(|it| it.age).max();
         let since = Instant::now();
         let until = (asked + TRUSTED_FOR).checked_sub(oldest.unwrap_or_default()).unwrap_or(asked);
@@ -180,7 +158,7 @@ impl Call<'_> {
         Ok(notices.map(notice).collect())
     }
 
-    async fn read_tables(&self, keyspace: &str) -> Result<HashMap<String, TableFacts>> {
+    async fn read_tables(&self, keyspace: &str) -> Result<HashMap<String, Arc<TableFacts>>> {
         type Extensions = Option<BTreeMap<String, Vec<u8>>>;
         let server = &self.executor.server;
         let (listed, views, indexes) = try_join!(
@@ -226,6 +204,6 @@ impl Call<'_> {
                 .indexed_collections
                 .extend(index.spec.filter(|it| it.target != IndexTarget::Whole).map(|it| it.column));
         }
-        Ok(tables)
+        Ok(tables.into_iter().map(|(name, facts)| (name, Arc::new(facts))).collect())
     }
 }

@@ -172,7 +172,7 @@ impl Failure {
     }
 
     /// Whether the server is saying that it has more work than it can do.
-    pub(super) fn is_pushback(&self) -> bool {
+    pub(super) fn is_overload(&self) -> bool {
         use DbError::{Overloaded, RateLimitReached, WriteTimeout};
         matches!(self.reply(), Some(Overloaded | RateLimitReached { .. } | WriteTimeout { .. }))
     }

@@ -1,51 +1,80 @@
-//! Has one process's read-then-write calls on a row take turns.
+//! Runs one process's conditional writes to a row one at a time.
 //!
 //! No condition can test a TTL, so only this keeps a call from writing back a lifetime that another has just changed.
-//! It also spares them Paxos rounds that must fail.
+//! It also spares the calls Paxos rounds that must fail.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
 
 use tokio::sync::OwnedMutexGuard;
+use tokio::time::Instant;
 
 use super::Call;
 use crate::error::Result;
 
-type Queue = Arc<tokio::sync::Mutex<()>>;
+/// Far longer than a server works on a request.
+const DOUBT_LASTS: Duration = Duration::from_secs(60);
+/// Rows share these slots, which bounds their memory. A row that is wrongly in doubt only costs a larger write.
+const DOUBT_SLOTS: u64 = 4096;
 
-/// A queue for each row that is in use, under the hash of its table and key.
+/// The locks of rows, each under the hash of its table and key.
 #[derive(Default)]
-pub(super) struct RowLocks(Mutex<HashMap<u64, (Queue, usize)>>);
+pub(crate) struct RowLocks(Mutex<State>);
 
-/// A place in a row's queue, and then the turn itself.
-pub(crate) struct Turn<'a> {
+#[derive(Default)]
+struct State {
+    /// Each lock that is in use, and how many calls hold it or wait for it.
+    locks: HashMap<u64, (Arc<tokio::sync::Mutex<()>>, usize)>,
+    in_doubt_until: HashMap<u64, Instant>,
+}
+
+impl RowLocks {
+    fn state(&self) -> MutexGuard<'_, State> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Whether a write that changes the row's lifetime was left unanswered a moment ago, and may still land.
+    pub(crate) fn is_lifetime_in_doubt(&self, row: u64) -> bool {
+        self.state().in_doubt_until.get(&(row % DOUBT_SLOTS)).is_some_and(|until| Instant::now() < *until)
+    }
+}
+
+/// The lock of one row, held until it is dropped.
+pub(crate) struct RowLock<'a> {
     locks: &'a RowLocks,
     row: u64,
+    /// Set while a write that changes the row's lifetime is unanswered. Dropping the lock then puts the row in doubt.
+    pub is_changing_lifetime: bool,
     _held: Option<OwnedMutexGuard<()>>,
 }
 
 impl<'a> Call<'a> {
-    /// Waits for the turn of the row with this hash. Whoever needs several takes them in ascending order.
-    pub(crate) async fn take_turn(&self, row: u64) -> Result<Turn<'a>> {
+    /// Waits for the lock of the row with this hash. Whoever needs several takes them in ascending order.
+    pub(crate) async fn lock_row(&self, row: u64) -> Result<RowLock<'a>> {
         let locks = &self.executor.row_locks;
-        let queue = {
-            let mut rows = locks.0.lock().unwrap_or_else(PoisonError::into_inner);
-            let (queue, users) = rows.entry(row).or_default();
+        let mutex = {
+            let mut state = locks.state();
+            let (mutex, users) = state.locks.entry(row).or_default();
             *users += 1;
-            Arc::clone(queue)
+            Arc::clone(mutex)
         };
-        let mut turn = Turn { locks, row, _held: None };
-        turn._held = Some(self.within_deadline(queue.lock_owned()).await?);
-        Ok(turn)
+        // Made before the wait, so that a call which is dropped there is counted out again.
+        let mut lock = RowLock { locks, row, is_changing_lifetime: false, _held: None };
+        lock._held = Some(self.within_deadline(mutex.lock_owned()).await?);
+        Ok(lock)
     }
 }
 
-impl Drop for Turn<'_> {
+impl Drop for RowLock<'_> {
     fn drop(&mut self) {
-        let mut rows = self.locks.0.lock().unwrap_or_else(PoisonError::into_inner);
-        match rows.get_mut(&self.row) {
+        let mut state = self.locks.state();
+        if self.is_changing_lifetime {
+            state.in_doubt_until.insert(self.row % DOUBT_SLOTS, Instant::now() + DOUBT_LASTS);
+        }
+        match state.locks.get_mut(&self.row) {
             Some((_, users)) if *users > 1 => *users -= 1,
-            _ => drop(rows.remove(&self.row)),
+            _ => drop(state.locks.remove(&self.row)),
         }
     }
 }

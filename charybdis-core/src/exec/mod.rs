@@ -1,10 +1,14 @@
-//! The one path to the driver: every statement is prepared, routed, retried, classified and traced here.
+//! The one path to the driver. Every statement is prepared, routed, retried, classified and traced here, and only this
+//! module knows the cluster's nodes, tablets and health.
 
+pub(crate) mod agreement;
 mod cache;
 mod call;
 pub(crate) mod catalog;
+mod cluster;
 mod datacenter;
 mod failure;
+mod health;
 mod list_order;
 mod locks;
 mod paxos;
@@ -16,7 +20,6 @@ mod routing;
 mod rows;
 mod trace;
 
-use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
@@ -29,16 +32,20 @@ use tokio::sync::Semaphore;
 use tokio::time::Instant;
 
 pub(crate) use cache::StatementCache;
-pub(crate) use call::{Call, Options, backoff};
+pub(crate) use call::{Call, Options, backoff, polling};
 use catalog::CatalogSlot;
+pub(crate) use cluster::{Cluster, Replica};
 pub(crate) use failure::met_too_many_tombstones;
+use health::Health;
 use list_order::ListOrder;
+pub(crate) use locks::RowLock;
 use locks::RowLocks;
-pub(crate) use locks::Turn;
 pub(crate) use prepared::{Bound, Members, Prepared};
 use routing::Router;
-pub(crate) use routing::{Replica, Route, token_of};
+pub(crate) use routing::{Route, token_of};
 pub(crate) use rows::Rows;
+pub(crate) use scylla::response::PagingState;
+pub(crate) use scylla::statement::batch::BatchType;
 pub(crate) use trace::Operation;
 
 use crate::cql::{Effect, ServerInfo};
@@ -76,7 +83,7 @@ impl Default for Defaults {
 
 /// A driver session with our rules around it. Every handle on the same connections shares one.
 pub(crate) struct Executor {
-    pub session: Arc<Session>,
+    session: Arc<Session>,
     pub server: ServerInfo,
     pub defaults: Defaults,
     /// The statements that users wrote themselves, by their text.
@@ -88,10 +95,10 @@ pub(crate) struct Executor {
     /// When a migration last found the schema as declared.
     migrated_at: Mutex<Option<Instant>>,
     pub list_order: ListOrder,
-    row_locks: RowLocks,
+    pub row_locks: RowLocks,
     /// The driver has no limit of its own, and fails every call on a connection that runs out of stream ids.
     in_flight: Semaphore,
-    pushbacks: AtomicUsize,
+    pub health: Health,
     router: Arc<Router>,
     read_profile: ExecutionProfileHandle,
     write_profile: ExecutionProfileHandle,
@@ -121,7 +128,7 @@ impl Executor {
             list_order: ListOrder::new(),
             row_locks: RowLocks::default(),
             in_flight: Semaphore::new(max_in_flight.clamp(1, Semaphore::MAX_PERMITS)),
-            pushbacks: AtomicUsize::new(0),
+            health: Health::default(),
             router,
             read_profile: ours().load_balancing_policy(balancer).build().into_handle(),
             write_profile: writes.build().into_handle(),
@@ -141,9 +148,9 @@ impl Executor {
         Ok(ServerInfo::scylla(features.first().and_then(|(text,)| text.as_deref()).unwrap_or_default()))
     }
 
-    /// How many replies so far have said that the server is overloaded.
-    pub(crate) fn pushbacks(&self) -> usize {
-        self.pushbacks.load(Ordering::Relaxed)
+    /// For [`Database::session`](crate::Database::session), which hands it to the user.
+    pub(crate) fn session_for_user(&self) -> &Arc<Session> {
+        &self.session
     }
 
     pub(crate) fn note_migration(&self) {

@@ -14,7 +14,7 @@ use crate::codec::Cells;
 use crate::codec::cells::Cell;
 use crate::cql::Effect;
 use crate::error::{Error, ErrorKind, Result};
-use crate::spec::{CqlType, FieldSpec, UdtSpec, WhenNull};
+use crate::spec::{CqlType, FieldSpec, UdtSpec};
 
 /// A prepared statement that knows what it does.
 #[derive(Debug)]
@@ -145,13 +145,8 @@ fn cql_type(ty: &ColumnType<'_>) -> Option<CqlType> {
         ColumnType::Vector { typ, dimensions } => CqlType::Vector(boxed(typ)?, *dimensions),
         ColumnType::Tuple(items) => CqlType::Tuple(items.iter().map(cql_type).collect::<Option<_>>()?),
         ColumnType::UserDefinedType { definition, .. } => {
-            let fields = definition.field_types.iter().map(|(name, ty)| {
-                Some(FieldSpec { name: name.to_string(), ty: cql_type(ty)?, when_null: WhenNull::Empty })
-            });
-            CqlType::Udt(Arc::new(UdtSpec {
-                name: definition.name.to_string(),
-                fields: fields.collect::<Option<_>>()?,
-            }))
+            let fields = definition.field_types.iter().map(|(name, ty)| Some(FieldSpec::new(&**name, cql_type(ty)?)));
+            CqlType::Udt(Arc::new(UdtSpec::new(&*definition.name, fields.collect::<Option<Vec<_>>>()?)))
         }
         _ => return None,
     })

@@ -1,7 +1,6 @@
 //! Whether an index or a view is built. Until then, reading it would silently miss rows.
 
 use std::fmt;
-use std::sync::Arc;
 
 use futures::future::try_join_all;
 use scylla::statement::Consistency;
@@ -43,14 +42,15 @@ impl fmt::Display for Build {
 
 /// A view's comment, at the end of which a migration marks it as built. Every role can read that, unlike the server's own
 /// record. The mark names the view's id, so that a view made from a copy of its DDL does not pass for built.
+#[derive(Debug, Clone)]
 pub(crate) struct BuildRecord {
     pub view: String,
-    id: Uuid,
-    comment: String,
+    pub id: Uuid,
+    pub comment: String,
 }
 
 impl BuildRecord {
-    pub(crate) async fn read_all(call: &Call<'_>, keyspace: &str) -> Result<Vec<Self>> {
+    async fn read_all(call: &Call<'_>, keyspace: &str) -> Result<Vec<Self>> {
         let rows = call.schema_rows("SELECT view_name, id, comment FROM system_schema.views", keyspace).await?;
         let record = |(view, id, comment): (_, Option<_>, Option<_>)| {
             Some(Self { view, id: id?, comment: comment.unwrap_or_default() })
@@ -149,9 +149,7 @@ async fn require_row(call: &Call<'_>, query: &str, what: &Build) -> Result<()> {
 
 /// A call to each connected node that holds data, or else one to whichever node comes up.
 fn each_node<'a>(call: &Call<'a>) -> Vec<Call<'a>> {
-    let cluster = call.executor.session.get_cluster_state();
-    let connected = cluster.replica_locator().unique_nodes_in_global_ring().iter().filter(|node| node.is_connected());
-    let mut routes: Vec<_> = connected.map(|node| Route::To((Arc::clone(node), None))).collect();
+    let mut routes: Vec<_> = call.executor.cluster().data_nodes().collect();
     if routes.is_empty() {
         routes.push(Route::Usual);
     }

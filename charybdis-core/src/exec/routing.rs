@@ -11,10 +11,7 @@ use scylla::policies::load_balancing::{FallbackPlan, LoadBalancingPolicy, Routin
 use scylla::routing::partitioner::{Murmur3Partitioner, Partitioner, PartitionerHasher};
 use scylla::routing::{Shard, Token};
 
-use super::Executor;
-
-/// A node and, on ScyllaDB, the shard of it that owns some data.
-pub(crate) type Replica = (Arc<Node>, Option<Shard>);
+use super::Replica;
 
 /// What routing needs to know of the session.
 #[derive(Debug)]
@@ -38,6 +35,10 @@ pub(crate) enum Route {
 }
 
 impl Route {
+    pub(super) fn to_node(node: &Arc<Node>) -> Self {
+        Self::To(Replica { node: Arc::clone(node), shard: None })
+    }
+
     /// The driver policy for this route, which passes over the first `skip` choices.
     pub(super) fn policy(&self, router: &Arc<Router>, skip: usize) -> Arc<dyn LoadBalancingPolicy> {
         let target = if let Self::To(replica) = self { Some(replica.clone()) } else { None };
@@ -61,42 +62,7 @@ pub(crate) fn token_of<'a>(key: impl ExactSizeIterator<Item = Option<&'a [u8]>>)
     hasher.finish().value()
 }
 
-impl Executor {
-    /// The connected local replicas of a token, in the order in which writes try them. Empty while the driver
-    /// does not know them.
-    pub(crate) fn replicas(&self, cluster: &ClusterState, keyspace: &str, table: &str, token: i64) -> Vec<Replica> {
-        self.with_replicas(cluster, keyspace, table, token, |all| {
-            all.map(|(node, shard)| (Arc::clone(node), shard)).collect()
-        })
-    }
-
-    /// The first of [`replicas`](Self::replicas).
-    pub(crate) fn first_replica(
-        &self,
-        cluster: &ClusterState,
-        keyspace: &str,
-        table: &str,
-        token: i64,
-    ) -> Option<Replica> {
-        self.with_replicas(cluster, keyspace, table, token, |all| {
-            all.next().map(|(node, shard)| (Arc::clone(node), shard))
-        })
-    }
-
-    fn with_replicas<R>(
-        &self,
-        cluster: &ClusterState,
-        keyspace: &str,
-        table: &str,
-        token: i64,
-        take: impl FnOnce(&mut dyn Iterator<Item = (NodeRef<'_>, Option<Shard>)>) -> R,
-    ) -> R {
-        let datacenter = self.router.datacenter.as_deref();
-        take(&mut replicas(cluster, datacenter, &DriverTable::borrowed(keyspace, table), Token::new(token)))
-    }
-}
-
-fn replicas<'a>(
+pub(super) fn replicas<'a>(
     cluster: &'a ClusterState,
     datacenter: Option<&'a str>,
     table: &DriverTable<'_>,
@@ -126,7 +92,7 @@ impl ReplicaOrder {
         request: &'a RoutingInfo<'_>,
         cluster: &'a ClusterState,
     ) -> impl Iterator<Item = (NodeRef<'a>, Option<Shard>)> {
-        let target = self.target.iter().filter(|(node, _)| node.is_connected()).map(|(node, shard)| (node, *shard));
+        let target = self.target.iter().filter(|it| it.node.is_connected()).map(|it| (&it.node, it.shard));
         let by_token = request.token.zip(request.table).into_iter().flat_map(move |(token, table)| {
             let datacenter = self.router.datacenter.as_deref();
             // With no replica known or up, the ring still gives every write of the partition the same coordinator.

@@ -52,12 +52,12 @@ impl Rows {
     }
 
     /// The node that sent the rows.
-    pub(super) fn coordinator(&self) -> Option<Arc<Node>> {
-        Some(Arc::clone(self.0.as_ref()?.request_coordinator().node()))
+    pub(super) fn coordinator(&self) -> Option<&Arc<Node>> {
+        Some(self.0.as_ref()?.request_coordinator().node())
     }
 
     /// Fails if a column has another type than it is to be decoded by, as after it was dropped and added again.
-    pub(super) fn check_types(&self, expected: &[Option<CqlType>]) -> Result<()> {
+    pub(crate) fn check_types(&self, expected: &[Option<CqlType>]) -> Result<()> {
         let Some(rows) = &self.0 else { return Ok(()) };
         for (column, expected) in rows.column_specs().iter().zip(expected) {
             if let Some(expected) = expected.as_ref().filter(|expected| !decodes_as(column.typ(), expected)) {

@@ -36,6 +36,7 @@ impl<V: CqlValue> Field for V {
         cql_type: <V as CqlValue>::cql_type,
         kind: ColumnKind::Regular,
         frozen: None,
+        expires: None,
         default: Fallback::None,
         indexes: &[],
         is_in_lookup: false,
@@ -83,6 +84,7 @@ pub struct Declared {
     cql_type: fn() -> CqlType,
     kind: ColumnKind,
     frozen: Option<bool>,
+    expires: Option<bool>,
     default: Fallback,
     indexes: &'static [DeclaredIndex],
     is_in_lookup: bool,
@@ -113,6 +115,10 @@ impl Declared {
 
     pub const fn frozen(self, frozen: bool) -> Self {
         Self { frozen: Some(frozen), ..self }
+    }
+
+    pub const fn expires(self, expires: bool) -> Self {
+        Self { expires: Some(expires), ..self }
     }
 
     pub const fn with_default(self, is_expression: bool) -> Self {
@@ -162,7 +168,7 @@ impl Declared {
 
     fn column(&self) -> ColumnSpec {
         let column = ColumnSpec::new(self.name, (self.cql_type)(), self.kind);
-        ColumnSpec { frozen: self.is_frozen(), when_null: self.when_null(), ..column }
+        ColumnSpec { frozen: self.is_frozen(), when_null: self.when_null(), expires: self.expires, ..column }
     }
 
     fn index_specs(&self) -> impl Iterator<Item = IndexSpec> {

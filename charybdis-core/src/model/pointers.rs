@@ -11,6 +11,8 @@ const TRUE: Option<&[u8]> = Some(&[1]);
 
 /// The form of one lookup's pointers.
 pub struct Pointers {
+    /// The lookup's name.
+    pub(crate) name: String,
     pub(super) layout: Arc<Layout>,
     /// The places in the base table of the lookup's columns.
     pub(crate) columns: Vec<usize>,
@@ -22,7 +24,7 @@ impl Pointers {
     pub(crate) fn new(spec: &LookupSpec, base: &TableSpec, layout: Arc<Layout>) -> Self {
         let columns: Vec<usize> = spec.columns.iter().filter_map(|name| base.position(name)).collect();
         let rest_of_key = (0..base.primary_key().len()).filter(|column| !columns.contains(column)).collect();
-        Self { layout, columns, rest_of_key }
+        Self { name: spec.name.clone(), layout, columns, rest_of_key }
     }
 
     /// Those of each lookup of a table that is on no server.

@@ -1,7 +1,7 @@
 //! The traits that the `Table` and `View` derives implement.
 
 use crate::codec::key::Takes;
-use crate::codec::{Key, KeyColumns, RowDecoder, RowEncoder};
+use crate::codec::{Key, KeyColumns, RowDecoder, RowEncoder, Sealed};
 use crate::error::Result;
 use crate::spec::TableSpec;
 
@@ -82,10 +82,15 @@ impl HoldsCounters for Kind<{ kinds::COUNTERS }> {}
     note = "a counter table has `increment`, `reset` and `retire`; a view changes when its base table does",
     note = "generic code that writes rows needs the bound `T: RowTable`"
 )]
-pub trait RowTable: Table {}
+pub trait RowTable: Table {
+    #[doc(hidden)]
+    const SEALED: Sealed;
+}
 
 #[diagnostic::do_not_recommend]
-impl<T: Table<Kind: HoldsRows>> RowTable for T {}
+impl<T: Table<Kind: HoldsRows>> RowTable for T {
+    const SEALED: Sealed = Sealed;
+}
 
 /// A table whose rows can have a TTL.
 #[diagnostic::on_unimplemented(
@@ -93,17 +98,27 @@ impl<T: Table<Kind: HoldsRows>> RowTable for T {}
     note = "counters never expire; on another table, remove `#[cql(never_expires)]`",
     note = "generic code that sets a TTL needs the bound `T: ExpiringTable`"
 )]
-pub trait ExpiringTable: Table {}
+pub trait ExpiringTable: Table {
+    #[doc(hidden)]
+    const SEALED: Sealed;
+}
 
 #[diagnostic::do_not_recommend]
-impl<T: Table<Kind: Expires>> ExpiringTable for T {}
+impl<T: Table<Kind: Expires>> ExpiringTable for T {
+    const SEALED: Sealed = Sealed;
+}
 
 /// A table whose columns outside the key are all [`Counter`](super::Counter)s.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a counter table",
     note = "use `modify` to add to a plain number, or make every field outside the key a `Counter`"
 )]
-pub trait CounterTable: Table {}
+pub trait CounterTable: Table {
+    #[doc(hidden)]
+    const SEALED: Sealed;
+}
 
 #[diagnostic::do_not_recommend]
-impl<T: Table<Kind: HoldsCounters>> CounterTable for T {}
+impl<T: Table<Kind: HoldsCounters>> CounterTable for T {
+    const SEALED: Sealed = Sealed;
+}

@@ -14,14 +14,16 @@ pub const fn udt_shape(fields: &[Declared]) -> Shape {
     while let [field, later @ ..] = rest {
         shape.has_duration |= field.shape.has_duration;
         shape.has_json |= field.shape.has_json;
+        shape.has_float |= field.shape.has_float;
         rest = later;
     }
     shape
 }
 
 /// The type of a struct with these fields.
-pub fn udt_type(name: &str, fields: &[Declared]) -> CqlType {
-    CqlType::Udt(Arc::new(UdtSpec { name: name.to_owned(), fields: fields.iter().map(Declared::field).collect() }))
+pub fn udt_type(name: &str, fields: &[Declared], removed: &[&str]) -> CqlType {
+    let removed = removed.iter().map(|&name| name.to_owned()).collect();
+    CqlType::Udt(Arc::new(UdtSpec { removed, ..UdtSpec::new(name, fields.iter().map(Declared::field)) }))
 }
 
 #[inline]

@@ -5,28 +5,27 @@
 
 use std::pin::pin;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use futures::future::{Either, select};
 
 use super::declared::Schema;
 use super::diff::{Context, diff};
 use super::lease::Lease;
+use super::open::SchemaAt;
 use super::plan::{Change, ChangeKind, NoteKind, Plan};
-use super::stored::Stored;
-use super::wanted::Wanted;
-use super::{SchemaMode, Settings, agreement, builds, inspect, lease};
+use super::wanted::{Bookkeeping, Wanted};
+use super::{SchemaMode, Settings, inspect, lease};
 use crate::cql::ddl::Ddl;
 use crate::cql::{Effect, ServerInfo};
 use crate::error::{Error, ErrorKind, Result};
-use crate::exec::readiness::Build;
-use crate::exec::{Call, Executor, Options, Route, backoff};
-use crate::spec::TableSpec;
+use crate::exec::{Call, Executor, Options, agreement, backoff, polling};
 
 /// Reading the schema is given this long even where calls have a tighter deadline.
 const SHORTEST_READ_TIMEOUT: Duration = Duration::from_secs(10);
 /// How long a process with nothing to apply waits for another's change to reach every node.
 const SETTLING_TIME: Duration = Duration::from_secs(5);
+const BOOKKEEPING_TIMEOUT: Duration = Duration::from_secs(20);
 
 /// Plans and migrates one keyspace.
 #[derive(Clone, Copy)]
@@ -36,15 +35,14 @@ pub(crate) struct Migrator<'a> {
     pub settings: &'a Settings,
 }
 
-/// A plan, and the comment of the lease's table if that existed when the plan was made.
-struct Survey {
-    plan: Plan,
-    lease_comment: Option<String>,
-    builds: Vec<(Build, TableSpec)>,
+/// A plan, and the schema that it was made for.
+pub(super) struct Survey {
+    pub plan: Plan,
+    pub schema: Arc<SchemaAt>,
 }
 
 /// How one try at a plan ended, short of an error.
-enum Turn {
+enum Attempt {
     Ran,
     /// Another process had the lease, or a notice up.
     Waited,
@@ -61,19 +59,52 @@ pub(crate) async fn ensure_keyspace(executor: &Arc<Executor>, keyspace: &str, se
 
 impl<'a> Migrator<'a> {
     pub(crate) async fn plan(self, schema: &Schema) -> Result<Plan> {
-        Ok(self.survey(&Wanted::new(schema)?).await?.plan)
+        Ok(self.diff(&Wanted::new(schema)?, &*self.read().await?))
     }
 
     /// Gives the changes that this call made, and the notes that remain.
     pub(crate) async fn migrate(self, schema: &Schema) -> Result<Plan> {
         let wanted = Wanted::new(schema)?;
-        let mut survey = self.actionable_survey(&wanted).await?;
+        let (Survey { plan, schema }, applied) = self.converge(&wanted).await?;
+        let tables: Vec<_> = wanted.tables.iter().map(|table| table.spec.name.as_str()).collect();
+        self.executor.learn_replicas(self.keyspace, &tables).await;
+        if let Err(error) = Box::pin(self.record_lifetimes(&wanted, &schema.stored)).await {
+            tracing::warn!(%error, "could not record the tables' lifetimes, so changing one by hand will stop startup");
+        }
+        Box::pin(self.await_builds(&wanted, &schema.stored)).await;
+        self.executor.note_migration();
+        for note in plan.notes.iter().filter(|note| !matches!(note.kind, NoteKind::Kept | NoteKind::AlreadyGone)) {
+            tracing::warn!(object = note.object, "{}", note.detail);
+        }
+        Ok(Plan { applied: !applied.is_empty(), changes: applied, ..plan })
+    }
+
+    pub(crate) async fn mark_lookup_filled(self, table: &str, base: &str) -> Result<()> {
+        self.apply_bookkeeping(vec![Bookkeeping::FilledLookup { table: table.to_owned(), base: base.to_owned() }]).await
+    }
+
+    /// Makes changes of our own that a service can start without, so they get little time.
+    pub(super) async fn keep_books(self, items: Vec<Bookkeeping>) -> Result<()> {
+        let settings = &Settings { timeout: self.settings.timeout.min(BOOKKEEPING_TIMEOUT), ..self.settings.clone() };
+        Migrator { settings, ..self }.apply_bookkeeping(items).await
+    }
+
+    async fn apply_bookkeeping(self, items: Vec<Bookkeeping>) -> Result<()> {
+        let nothing = Schema::new();
+        let mut wanted = Wanted::new(&nothing)?;
+        wanted.bookkeeping = items;
+        Box::pin(self.converge(&wanted)).await.map(drop)
+    }
+
+    /// Plans and applies until the plan is empty. All DDL is sent from here. Gives the last survey, and the changes made.
+    async fn converge(self, wanted: &Wanted<'_>) -> Result<(Survey, Vec<Change>)> {
+        let mut survey = self.actionable_survey(wanted).await?;
         let (had_changes, mut applied, mut patience) = (!survey.plan.is_empty(), Vec::new(), Patience::new(self));
         while !survey.plan.is_empty() {
-            let turn = Box::pin(self.take_turn(&wanted, &survey, patience.failures > 0, &mut applied)).await;
-            let next = self.actionable_survey(&wanted).await?;
+            let attempt = Box::pin(self.attempt(wanted, &survey, patience.failures > 0, &mut applied)).await;
+            let next = self.actionable_survey(wanted).await?;
             if next.plan.changes == survey.plan.changes {
-                patience.endure(turn, &next.plan).await?;
+                patience.endure(attempt, &next.plan).await?;
             } else {
                 patience = Patience::new(self);
             }
@@ -82,14 +113,13 @@ impl<'a> Migrator<'a> {
         self.settle(&survey).await;
         if had_changes {
             self.executor.forget_schema();
+            self.executor.note_migration();
         }
-        self.await_builds(&survey.builds).await;
-        self.executor.note_migration();
-        for note in survey.plan.notes.iter().filter(|note| !matches!(note.kind, NoteKind::Kept | NoteKind::AlreadyGone))
-        {
-            tracing::warn!(object = note.object, "{}", note.detail);
-        }
-        Ok(Plan { applied: !applied.is_empty(), changes: applied, ..survey.plan })
+        Ok((survey, applied))
+    }
+
+    pub(super) fn briefly(self) -> Call<'a> {
+        self.within(SETTLING_TIME)
     }
 
     pub(super) fn within(self, timeout: Duration) -> Call<'a> {
@@ -104,61 +134,78 @@ impl<'a> Migrator<'a> {
         self.within(self.executor.defaults.timeout.max(SHORTEST_READ_TIMEOUT))
     }
 
-    pub(super) async fn read(self) -> Result<Stored> {
-        Box::pin(inspect::read(&self.reading(), self.keyspace)).await
+    pub(super) async fn read(self) -> Result<Arc<SchemaAt>> {
+        let read_at = Instant::now();
+        let schema =
+            Arc::new(SchemaAt { stored: Box::pin(inspect::read(&self.reading(), self.keyspace)).await?, read_at });
+        self.settings.last_read.remember(self.keyspace, Arc::clone(&schema));
+        Ok(schema)
+    }
+
+    fn diff(self, wanted: &Wanted<'_>, schema: &SchemaAt) -> Plan {
+        let context = Context { server: &self.executor.server, keyspace: self.keyspace, settings: self.settings };
+        diff(context, wanted, schema.stored.clone())
+    }
+
+    /// The plan for a schema that was read, with all that keeps a service from starting on it among the blockers.
+    pub(super) async fn survey_of(self, wanted: &Wanted<'_>, schema: Arc<SchemaAt>) -> Result<Survey> {
+        let mut plan = self.diff(wanted, &schema);
+        plan.blockers.extend(self.new_lifetimes(wanted, &schema.stored).await?);
+        Ok(Survey { plan, schema })
     }
 
     async fn survey(self, wanted: &Wanted<'_>) -> Result<Survey> {
-        let mut stored = self.read().await?;
-        let context = Context { server: &self.executor.server, keyspace: self.keyspace, settings: self.settings };
-        let builds = builds::declared(context.server, wanted, &stored);
-        Ok(Survey { lease_comment: stored.lease_comment.take(), builds, plan: diff(context, wanted, stored) })
+        self.survey_of(wanted, self.read().await?).await
+    }
+
+    /// A survey that is made again if it would end in an error, since the node that answered may be behind the others.
+    pub(super) async fn settled_survey(self, wanted: &Wanted<'_>, may_apply: bool) -> Result<Survey> {
+        let survey = self.survey(wanted).await?;
+        if survey.plan.is_empty() || (may_apply && !survey.plan.is_blocked()) {
+            return Ok(survey);
+        }
+        self.settle(&survey).await;
+        self.survey(wanted).await
     }
 
     /// A survey whose plan is empty or may be applied.
     async fn actionable_survey(self, wanted: &Wanted<'_>) -> Result<Survey> {
         let may_apply = self.settings.mode == SchemaMode::Apply;
-        let mut survey = self.survey(wanted).await?;
-        if survey.plan.is_blocked() || !(may_apply || survey.plan.is_empty()) {
-            // The node that answered may be behind the others.
-            self.settle(&survey).await;
-            survey = self.survey(wanted).await?;
-        }
-        let plan = survey.plan.unblocked()?;
-        if may_apply || plan.is_empty() {
-            return Ok(Survey { plan, ..survey });
-        }
-        let pending = crate::cql::join(plan.changes.iter().map(|it| format!("{}: {}", it.object, it.summary)), "; ");
-        Err(plan.into_error(format!("`SchemaMode::Verify` changes nothing, so apply these first: {pending}")))
+        let Survey { plan, schema } = self.settled_survey(wanted, may_apply).await?;
+        let plan = match may_apply {
+            true => plan.unblocked()?,
+            false => plan.require_empty("`SchemaMode::Verify` changes nothing, so apply these first")?,
+        };
+        Ok(Survey { plan, schema })
     }
 
-    async fn take_turn(
+    async fn attempt(
         self,
         wanted: &Wanted<'_>,
         survey: &Survey,
         after_failure: bool,
         applied: &mut Vec<Change>,
-    ) -> Result<Turn> {
+    ) -> Result<Attempt> {
         let changes = &survey.plan.changes;
         if let Some(change) = changes.first().filter(|change| change.kind == ChangeKind::CreateKeyspace) {
             applied.push(self.create_keyspace(change.clone()).await?);
-            return Ok(Turn::Ran);
+            return Ok(Attempt::Ran);
         }
         if self.executor.server.serialises_ddl() {
             return self.run_all(changes, None, applied).await;
         }
-        survey.lease_comment.iter().try_for_each(|comment| lease::check_format(comment))?;
+        survey.schema.stored.lease_comment.iter().try_for_each(|comment| lease::check_format(comment))?;
         // A table is listed a moment before it can be used; creating it again waits for that.
-        if survey.lease_comment.is_none() || after_failure {
+        if survey.schema.stored.lease_comment.is_none() || after_failure {
             self.send(&lease::create_table(self.keyspace)).await?;
-            agreement::of_filtered_nodes(&self.within(SETTLING_TIME)).await;
+            agreement::of_filtered_nodes(&self.briefly()).await;
         }
         let in_context = |error: Error| prefixed(error, "cannot take the schema lease");
         if lease::await_free(&self.within(self.settings.timeout), self.keyspace).await.map_err(in_context)? {
-            return Ok(Turn::Waited);
+            return Ok(Attempt::Waited);
         }
         let Some(lease) = Lease::take(self.executor, self.keyspace).await.map_err(in_context)? else {
-            return Ok(Turn::Waited);
+            return Ok(Attempt::Waited);
         };
         let outcome = async {
             let plan_again = async {
@@ -170,7 +217,7 @@ impl<'a> Migrator<'a> {
         };
         let outcome = outcome.await;
         // The next holder may see other nodes than we do, and must not plan on an older schema.
-        holding(Some(&lease), 0, agreement::of_filtered_nodes(&self.within(SETTLING_TIME))).await;
+        holding(Some(&lease), 0, agreement::of_filtered_nodes(&self.briefly())).await;
         lease.release().await;
         outcome
     }
@@ -186,7 +233,7 @@ impl<'a> Migrator<'a> {
         Ok(change)
     }
 
-    async fn run_all(self, changes: &[Change], lease: Option<&Lease>, applied: &mut Vec<Change>) -> Result<Turn> {
+    async fn run_all(self, changes: &[Change], lease: Option<&Lease>, applied: &mut Vec<Change>) -> Result<Attempt> {
         for (step, change) in (1..).zip(changes) {
             if let Some(lease) = lease {
                 lease.renew(step).await?;
@@ -194,13 +241,13 @@ impl<'a> Migrator<'a> {
             if !change.needs_notice() || !self.executor.server.needs_catalog() {
                 holding(lease, step, self.run(change)).await?;
             } else if self.await_notices().await? {
-                return Ok(Turn::Waited);
+                return Ok(Attempt::Waited);
             } else {
                 Box::pin(self.with_notice(self.run(change))).await?;
             }
             applied.push(change.clone());
         }
-        Ok(Turn::Ran)
+        Ok(Attempt::Ran)
     }
 
     async fn run(self, change: &Change) -> Result<()> {
@@ -211,11 +258,9 @@ impl<'a> Migrator<'a> {
         self.send(&change.cql).await.map_err(|error| prefixed(error, &format!("cannot {}", change.summary)))
     }
 
-    /// Sends DDL to the node that every process picks, which puts in order whatever no lease covers.
+    /// Sends one statement, and waits until the nodes have it.
     pub(super) async fn send(self, ddl: &str) -> Result<()> {
-        let cluster = self.executor.session.get_cluster_state();
-        let first = cluster.get_nodes_info().iter().filter(|node| node.is_connected()).min_by_key(|node| node.host_id);
-        let route = first.map_or(Route::Usual, |node| Route::To((Arc::clone(node), None)));
+        let route = self.executor.cluster().ddl_coordinator();
         Call { route, ..self.within(self.settings.timeout) }.unprepared(ddl, Effect::WriteOnce).await?;
         // A user's own session may not wait by itself.
         agreement::of_connected_nodes(&self.within(self.settings.timeout)).await
@@ -225,10 +270,10 @@ impl<'a> Migrator<'a> {
     /// A cluster in trouble must not keep a service from starting, so it cannot fail.
     async fn settle(self, survey: &Survey) {
         let outcome = async {
-            if survey.lease_comment.is_some() {
-                lease::await_current_step(&self.within(SETTLING_TIME), self.keyspace).await?;
+            if survey.schema.stored.lease_comment.is_some() {
+                lease::await_current_step(&self.briefly(), self.keyspace).await?;
             }
-            agreement::of_connected_nodes(&self.within(SETTLING_TIME)).await
+            agreement::of_connected_nodes(&self.briefly()).await
         };
         if let Err(error) = outcome.await {
             tracing::debug!(%error, "going on without knowing that every node has the schema");
@@ -264,20 +309,20 @@ impl<'a> Patience<'a> {
         Self { call: migrator.within(timeout), timeout, failures: 0, pauses: Box::new(pauses) }
     }
 
-    /// Pauses before the next turn, or gives the error to end with.
-    async fn endure(&mut self, turn: Result<Turn>, plan: &Plan) -> Result<()> {
-        let error = match turn {
-            Ok(Turn::Waited) if self.call.pause(&mut super::polling()).await => {
+    /// Pauses before the next attempt, or gives the error to end with.
+    async fn endure(&mut self, attempt: Result<Attempt>, plan: &Plan) -> Result<()> {
+        let error = match attempt {
+            Ok(Attempt::Waited) if self.call.pause(&mut polling()).await => {
                 return Ok(());
             }
-            Ok(Turn::Waited) => {
+            Ok(Attempt::Waited) => {
                 let message = format!(
                     "another process has held the schema lease, or kept changing the schema, for {:?}; try again, or raise `schema_timeout`",
                     self.timeout
                 );
                 return Err(Error::new(ErrorKind::Timeout, message));
             }
-            Ok(Turn::Ran) => {
+            Ok(Attempt::Ran) => {
                 let message = format!("the server accepted these statements to no effect:\n{}", plan.to_cql());
                 plan.clone().into_error(message)
             }

@@ -1,13 +1,12 @@
 //! Reads a keyspace from `system_schema`, in the same few queries however many tables it has.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use futures::try_join;
+use uuid::Uuid;
 
-use super::lease;
-use super::stored::{
-    Datacenter, DroppedColumn, Stored, StoredColumn, StoredKeyspace, StoredTable, StoredType, StoredView,
-};
+use super::stored::{DroppedColumn, Stored, StoredColumn, StoredKeyspace, StoredTable, StoredType, StoredView};
+use super::{lease, ledger};
 use crate::cql::ddl::OptionValue;
 use crate::cql::stored_index::{IndexRow, StoredIndex};
 use crate::cql::{Effect, ServerInfo};
@@ -25,9 +24,21 @@ const OPTIONS: &str = "comment, default_time_to_live, gc_grace_seconds, compacti
 /// `table_name, flags`, then the options.
 pub(super) type TableRow =
     (String, Option<Vec<String>>, Option<String>, Option<i32>, Option<i32>, TextMap, TextMap, TextMap, Extensions);
-/// `view_name, base_table_name, include_all_columns`, then the options.
-pub(super) type ViewRow =
-    (String, String, Option<bool>, Option<String>, Option<i32>, Option<i32>, TextMap, TextMap, TextMap, Extensions);
+/// `view_name, base_table_name, include_all_columns`, the options, `where_clause, id`.
+pub(super) type ViewRow = (
+    String,
+    String,
+    Option<bool>,
+    Option<String>,
+    Option<i32>,
+    Option<i32>,
+    TextMap,
+    TextMap,
+    TextMap,
+    Extensions,
+    Option<String>,
+    Option<Uuid>,
+);
 /// `table_name, column_name, kind, position, clustering_order, type`
 pub(super) type ColumnRow = (String, String, String, i32, String, String);
 /// `type_name, field_names, field_types`
@@ -58,7 +69,9 @@ pub(super) async fn replication(call: &Call<'_>, keyspace: &str) -> Result<TextM
 pub(super) async fn read(call: &Call<'_>, keyspace: &str) -> Result<Stored> {
     let server = &call.executor.server;
     let tables = format!("SELECT table_name, flags, {OPTIONS} FROM system_schema.tables");
-    let views = format!("SELECT view_name, base_table_name, include_all_columns, {OPTIONS} FROM system_schema.views");
+    let views = format!(
+        "SELECT view_name, base_table_name, include_all_columns, {OPTIONS}, where_clause, id FROM system_schema.views"
+    );
     let columns = "SELECT table_name, column_name, kind, position, clustering_order, type FROM system_schema.columns";
     let (replication, rack_lists, initial_tablets, tables, views, columns, types, indexes, dropped) = try_join!(
         replication(call, keyspace),
@@ -75,21 +88,10 @@ pub(super) async fn read(call: &Call<'_>, keyspace: &str) -> Result<Stored> {
         let all = call.unprepared("SELECT keyspace_name FROM system_schema.keyspaces", Effect::Read).await?;
         let mut names = all.typed::<(String,)>()?.into_iter().map(|(name,)| name);
         let namesake = names.find(|name| name != keyspace && name.eq_ignore_ascii_case(keyspace));
-        return Ok(Stored { namesake, datacenters: datacenters(call), ..Stored::default() });
+        return Ok(Stored { namesake, datacenters: call.executor.cluster().datacenters(), ..Stored::default() });
     };
     let rows = SystemRows { replication, rack_lists, initial_tablets, tables, views, columns, types, indexes, dropped };
-    Ok(Stored { datacenters: datacenters(call), ..rows.into_stored(server) })
-}
-
-fn datacenters(call: &Call<'_>) -> BTreeMap<String, Datacenter> {
-    let cluster = call.executor.session.get_cluster_state();
-    let ring = cluster.replica_locator();
-    let describe = |name: &String| {
-        let nodes = ring.unique_nodes_in_datacenter_ring(name).unwrap_or_default();
-        let racks = BTreeSet::from_iter(nodes.iter().map(|node| &node.rack)).len();
-        (name.clone(), Datacenter { nodes: nodes.len(), racks })
-    };
-    ring.datacenter_names().iter().map(describe).collect()
+    Ok(Stored { datacenters: call.executor.cluster().datacenters(), ..rows.into_stored(server) })
 }
 
 async fn rack_lists(call: &Call<'_>, keyspace: &str) -> Result<BTreeMap<String, String>> {
@@ -125,10 +127,22 @@ impl SystemRows {
             let has_counters = flags.iter().flatten().any(|flag| flag == "counter");
             tables.insert(name, StoredTable { options, has_counters, ..StoredTable::default() });
         }
-        for (name, base, all, comment, ttl, grace, compaction, compression, caching, extensions) in self.views {
+        let mut build_records = Vec::new();
+        for (name, base, all, comment, ttl, grace, compaction, compression, caching, extensions, clause, id) in
+            self.views
+        {
+            build_records.extend(id.map(|id| BuildRecord {
+                view: name.clone(),
+                id,
+                comment: comment.clone().unwrap_or_default(),
+            }));
             let comment = comment.map(|comment| BuildRecord::without_mark(&comment).to_owned());
             let options = options(comment, [ttl, grace], [compaction, compression, caching], extensions);
-            let view = Some(StoredView { base, selects_all: all.unwrap_or_default() });
+            let view = Some(StoredView {
+                base,
+                selects_all: all.unwrap_or_default(),
+                where_clause: clause.unwrap_or_default(),
+            });
             tables.insert(name, StoredTable { options, view, ..StoredTable::default() });
         }
         self.columns
@@ -170,6 +184,8 @@ impl SystemRows {
                 tablets: self.initial_tablets.is_some(),
             }),
             lease_comment: tables.remove(lease::TABLE).map(|table| table.comment().to_owned()),
+            has_ledger: tables.remove(ledger::TABLE).is_some(),
+            build_records,
             types: types.collect(),
             tables,
             indexes,

@@ -6,14 +6,13 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use scylla::statement::{Consistency, SerialConsistency};
 use uuid::Uuid;
 
-use super::polling;
 use crate::cql::Effect;
 use crate::error::{Error, ErrorKind, Result};
-use crate::exec::{Call, Executor, Options};
+use crate::exec::{Call, Executor, Options, polling};
 use crate::spec::name::Qualified;
+use crate::{Consistency, SerialConsistency};
 
 pub(super) const TABLE: &str = "charybdis_schema_lease";
 const COMMENT_STEM: &str = "charybdis schema lease, format ";

@@ -4,7 +4,6 @@
 //! a [`Plan`]; [`Database::migrate`](crate::Database::migrate) carries that out. With no server, a schema can be
 //! [printed as DDL](Schema::to_cql) or [checked against a snapshot](Schema::check_against).
 
-mod agreement;
 mod apply;
 mod builds;
 mod declared;
@@ -13,7 +12,9 @@ mod inspect;
 #[cfg(feature = "cli")]
 mod introspect;
 mod lease;
+mod ledger;
 mod notice;
+mod open;
 mod plan;
 mod report;
 mod snapshot;
@@ -21,6 +22,7 @@ mod stored;
 mod type_text;
 mod wanted;
 
+use std::sync::Arc;
 use std::time::Duration;
 
 pub(crate) use apply::{Migrator, ensure_keyspace};
@@ -41,11 +43,6 @@ pub enum SchemaMode {
     Verify,
 }
 
-/// The pauses between looks at something that another node or process is doing.
-fn polling() -> impl Iterator<Item = Duration> {
-    crate::exec::backoff(Duration::from_millis(10), Duration::from_millis(200))
-}
-
 /// How a database may change its schema.
 #[derive(Debug, Clone)]
 pub(crate) struct Settings {
@@ -57,6 +54,8 @@ pub(crate) struct Settings {
     pub build_wait: Duration,
     /// Whether connecting leaves a missing keyspace to a later plan.
     pub keyspace_may_be_missing: bool,
+    /// Shared by the clones of one database.
+    pub last_read: Arc<open::LastRead>,
 }
 
 impl Default for Settings {
@@ -68,6 +67,7 @@ impl Default for Settings {
             timeout: Duration::from_secs(120),
             build_wait: Duration::from_secs(10),
             keyspace_may_be_missing: false,
+            last_read: Arc::default(),
         }
     }
 }

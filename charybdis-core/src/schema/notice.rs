@@ -2,11 +2,12 @@
 
 use uuid::Uuid;
 
-use super::{Migrator, polling};
+use super::Migrator;
 use crate::error::{ErrorKind, Result};
 use crate::exec::catalog;
 use crate::exec::catalog::Notice;
-use crate::spec::{CqlType, FieldSpec, UdtSpec, WhenNull};
+use crate::exec::polling;
+use crate::spec::{CqlType, FieldSpec, UdtSpec};
 
 impl Migrator<'_> {
     /// Waits until no other process has a notice up, and says whether it had to. Removes those that have expired.
@@ -29,9 +30,8 @@ impl Migrator<'_> {
 
     /// Makes a change under a notice, or without one if the role may not create and drop types.
     pub(super) async fn with_notice(self, change: impl Future<Output = Result<()>>) -> Result<()> {
-        let field = FieldSpec { name: "unused".into(), ty: CqlType::Boolean, when_null: WhenNull::Empty };
-        let notice =
-            UdtSpec { name: format!("{}{}", catalog::NOTICE_PREFIX, Uuid::new_v4().simple()), fields: vec![field] };
+        let name = format!("{}{}", catalog::NOTICE_PREFIX, Uuid::new_v4().simple());
+        let notice = UdtSpec::new(name, [FieldSpec::new("unused", CqlType::Boolean)]);
         let give = async {
             // A notice that could not be withdrawn would hold calls up until it expires.
             self.send(&self.ddl().drop("TYPE", &notice.name)).await?;

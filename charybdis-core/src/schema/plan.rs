@@ -19,10 +19,11 @@ pub struct Plan {
 /// A plan in one word.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
 pub enum Status {
-    /// There is nothing left to do.
+    /// The keyspace is as declared.
     InSync,
-    /// There are changes to apply.
+    /// There are changes to apply, or a declared option differs and is changed only when it is named.
     Pending,
     /// Something cannot be done safely, so nothing will be.
     Blocked,
@@ -78,9 +79,9 @@ pub struct Hazard {
 pub enum HazardKind {
     /// Building an index or a view reads the whole of an existing table.
     IndexBuild,
-    /// An older version that writes the value replaces it, without the new field.
+    /// An older version's plain write, such as `upsert`, replaces the value without the new field.
     FieldOverwritten,
-    /// An older version that changes a row's TTL leaves the new column with the old one.
+    /// An older version's `upsert` gives the row a new lifetime, and leaves the new column with its old one.
     ColumnLeftBehind,
     /// A column that returns after a drop ignores every write whose timestamp is before the drop.
     DroppedBefore,
@@ -127,12 +128,17 @@ pub enum BlockerKind {
     DroppedName,
     /// Something else already has the name.
     NameTaken,
-    /// A view has another base table, or lacks a column.
+    /// A view has another base table or another filter, or lacks a column.
     ViewChanged,
     /// Something depends on what would be dropped or extended.
     InUse,
     /// This server cannot do it in this keyspace.
     Unsupported,
+    /// The struct declares a lifetime that its table lacks and has never had. Only starting a service or migrating is
+    /// blocked by it: a plan notes it as [`Drift`](NoteKind::Drift).
+    NewLifetime,
+    /// Against a snapshot, something new may be something removed under another name, and the struct does not say.
+    PossibleRename,
 }
 
 /// A difference that is left as it is.
@@ -154,7 +160,7 @@ pub struct Note {
 pub enum NoteKind {
     /// Something stored is not declared, and stays.
     Kept,
-    /// The replication or a table option differs from what is declared.
+    /// The replication or a table option differs from what is declared, so the plan is not in sync.
     Drift,
     /// This server or keyspace lacks something, and the rest works without it.
     Unsupported,
@@ -171,14 +177,14 @@ pub enum NoteKind {
 impl Plan {
     /// Whether anything is left to do, and whether it can be done.
     pub fn status(&self) -> Status {
-        match (self.is_blocked(), self.applied || self.changes.is_empty()) {
+        match (self.is_blocked(), (self.applied || self.changes.is_empty()) && self.drifts() == 0) {
             (true, _) => Status::Blocked,
             (false, true) => Status::InSync,
             (false, false) => Status::Pending,
         }
     }
 
-    /// Whether it has neither changes nor blockers. It may have notes.
+    /// Whether it has neither changes nor blockers. It may have notes, and so not be [in sync](Self::status).
     pub fn is_empty(&self) -> bool {
         self.changes.is_empty() && self.blockers.is_empty()
     }
@@ -206,6 +212,21 @@ impl Plan {
     /// The hazards of all its changes.
     pub fn hazards(&self) -> impl Iterator<Item = &Hazard> {
         self.changes.iter().flat_map(|change| &change.hazards)
+    }
+
+    /// How many declared options differ and are left as they are.
+    pub(super) fn drifts(&self) -> usize {
+        self.notes.iter().filter(|note| note.kind == NoteKind::Drift).count()
+    }
+
+    /// The plan itself if it is empty, or else the error that lists its blockers, or its changes after `remedy`.
+    pub(super) fn require_empty(self, remedy: &str) -> Result<Self> {
+        let plan = self.unblocked()?;
+        if plan.is_empty() {
+            return Ok(plan);
+        }
+        let pending = join(plan.changes.iter().map(|it| format!("{}: {}", it.object, it.summary)), "; ");
+        Err(plan.into_error(format!("{remedy}: {pending}")))
     }
 
     /// The plan itself, or the error that explains its blockers.

@@ -63,14 +63,16 @@ impl fmt::Display for Plan {
         if !shown.is_empty() {
             writeln!(f)?;
         }
+        let drift = format!("Not in sync: {} left as found.", count(self.drifts(), "difference"));
         if self.is_empty() {
-            return f.write_str("In sync: nothing to do.");
+            return f.write_str(if self.drifts() == 0 { "In sync: nothing to do." } else { &drift });
         }
         write!(f, "{}, {}", count(self.changes.len(), "change"), count(self.hazards().count(), "hazard"))?;
         if self.is_blocked() {
             write!(f, ", {}", count(self.blockers.len(), "blocker"))?;
         }
-        f.write_str(if self.applied { ". Applied." } else { ". Nothing was applied." })
+        f.write_str(if self.applied { ". Applied." } else { ". Nothing was applied." })?;
+        if self.drifts() == 0 { Ok(()) } else { write!(f, " {drift}") }
     }
 }
 

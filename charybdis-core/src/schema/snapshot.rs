@@ -33,6 +33,8 @@ struct File {
 struct Table {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     view_of: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    filter: Option<String>,
     partition_key: Vec<String>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     clustering_key: Vec<String>,
@@ -103,7 +105,8 @@ impl Schema {
     /// versions run. Gives the plan from that one to this.
     ///
     /// Beyond what [`migrate`](crate::Database::migrate) refuses, it catches a required field that was removed and an
-    /// optional one that became required, neither of which a server can see.
+    /// optional one that became required, neither of which a server can see, and a field or table that may be another
+    /// one renamed.
     ///
     /// # Errors
     /// - [`Schema`](crate::ErrorKind::Schema) for a breaking change; [`Error::plan`] has them all.
@@ -158,6 +161,7 @@ impl Table {
         });
         Self {
             view_of: spec.base.as_ref().map(|base| base.name.clone()),
+            filter: spec.filter.clone(),
             partition_key: spec.partition_key().iter().map(|column| column.name.clone()).collect(),
             clustering_key: spec.clustering_key().iter().map(|column| column.name.clone()).collect(),
             never_expires: spec.never_expires,
@@ -185,7 +189,11 @@ impl Table {
         Ok(StoredTable {
             has_counters: columns.iter().any(|column| column.ty.is(&CqlType::Counter)),
             options: self.options.into_iter().filter_map(spelt).collect(),
-            view: self.view_of.map(|base| StoredView { base, selects_all: false }),
+            view: self.view_of.map(|base| StoredView {
+                base,
+                selects_all: false,
+                where_clause: self.filter.unwrap_or_default(),
+            }),
             never_expires: Some(self.never_expires),
             dropped: Vec::new(),
             columns,

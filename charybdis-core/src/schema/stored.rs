@@ -5,7 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::type_text;
 use crate::cql::ddl::OptionValue;
 use crate::cql::stored_index::StoredIndex;
-use crate::spec::{ColumnKind, CqlType, LookupSpec};
+use crate::exec::readiness::BuildRecord;
+use crate::spec::{ColumnKind, CqlType, Datacenter, LookupSpec};
 
 /// The contents of a keyspace, without what the server keeps there for itself.
 #[derive(Debug, Clone, Default)]
@@ -24,6 +25,9 @@ pub(super) struct Stored {
     pub hidden: BTreeSet<String>,
     /// The comment of the lease's table, if that exists.
     pub lease_comment: Option<String>,
+    pub has_ledger: bool,
+    /// One for each view, those that hold indexes included.
+    pub build_records: Vec<BuildRecord>,
     /// Whether this is what an earlier version declared, rather than what a server has.
     pub is_snapshot: bool,
 }
@@ -40,13 +44,6 @@ impl StoredKeyspace {
     pub(super) fn lists_racks_in(&self, datacenter: &str) -> bool {
         self.rack_lists.contains_key(&format!("{datacenter}:0"))
     }
-}
-
-/// What of a datacenter holds data.
-#[derive(Debug, Clone, Copy)]
-pub(super) struct Datacenter {
-    pub nodes: usize,
-    pub racks: usize,
 }
 
 #[derive(Debug, Clone, Default)]
@@ -67,6 +64,7 @@ pub(super) struct StoredView {
     pub base: String,
     /// Whether it was made by `SELECT *`, and so gains each new column of its base.
     pub selects_all: bool,
+    pub where_clause: String,
 }
 
 /// A column of a table, or a field of a type.
@@ -124,6 +122,11 @@ impl StoredTable {
 
     pub(super) fn comment(&self) -> &str {
         if let Some(OptionValue::Text(comment)) = self.options.get("comment") { comment } else { "" }
+    }
+
+    /// In seconds, where 0 is none.
+    pub(super) fn default_ttl(&self) -> i64 {
+        if let Some(OptionValue::Number(seconds)) = self.options.get("default_time_to_live") { *seconds } else { 0 }
     }
 
     /// Whether it holds a lookup's pointers.

@@ -30,7 +30,7 @@ pub(super) fn same(a: &CqlType, b: &CqlType) -> bool {
 }
 
 fn udt(name: String) -> CqlType {
-    CqlType::Udt(Arc::new(UdtSpec { name, fields: Vec::new() }))
+    CqlType::Udt(Arc::new(UdtSpec::new(name, [])))
 }
 
 struct Parser<'a> {

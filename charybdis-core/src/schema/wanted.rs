@@ -1,26 +1,52 @@
-//! A declared schema, checked and spelt out in full.
+//! A declared schema, checked, and with its types and side tables listed.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::declared::{Removal, Schema};
-use super::{lease, type_text};
-use crate::cql::ddl::declared_options;
+use super::{lease, ledger, type_text};
+use crate::cql::ddl::{OptionValue, declared_options};
 use crate::error::{Error, Result};
-use crate::spec::{CqlType, TableSpec, UdtSpec};
+use crate::spec::{CqlType, TableOptions, TableSpec, UdtSpec};
 
 /// Everything that must exist, each thing once and after whatever it needs.
 pub(super) struct Wanted<'a> {
     pub types: Vec<Arc<UdtSpec>>,
     pub tables: Vec<WantedTable>,
     pub removals: &'a BTreeSet<Removal>,
-    pub option_changes: &'a BTreeSet<(String, String)>,
+    option_changes: &'a BTreeSet<(String, String)>,
+    pub bookkeeping: Vec<Bookkeeping>,
+}
+
+/// Something of our own that takes DDL, and so goes the way of every other change.
+pub(super) enum Bookkeeping {
+    Ledger,
+    /// The mark on a view that is built.
+    BuiltView(String),
+    /// The mark on a lookup's table that points at every row of its base table.
+    FilledLookup {
+        table: String,
+        base: String,
+    },
 }
 
 /// A table, a view, or the table of a lookup.
 pub(super) struct WantedTable {
     pub spec: TableSpec,
     pub lookup: Option<LookupOf>,
+}
+
+impl WantedTable {
+    /// The default TTL that a user's table declares, where `never_expires` declares 0.
+    pub(super) fn lifetime(&self) -> Option<u32> {
+        let lifetime = self.spec.options.default_ttl.or(self.spec.never_expires.then_some(0));
+        lifetime.filter(|_| self.lookup.is_none() && self.spec.base.is_none() && !self.spec.is_counter_table())
+    }
+
+    /// The options that an existing table should have.
+    pub(super) fn options(&self) -> Vec<(&'static str, OptionValue)> {
+        declared_options(&TableOptions { default_ttl: self.lifetime(), ..self.spec.options.clone() })
+    }
 }
 
 #[derive(PartialEq)]
@@ -32,7 +58,8 @@ pub(super) struct LookupOf {
 impl<'a> Wanted<'a> {
     pub(super) fn new(schema: &'a Schema) -> Result<Self> {
         let Schema { tables, removals, option_changes } = schema;
-        let mut wanted = Self { types: Vec::new(), tables: Vec::new(), removals, option_changes };
+        let mut wanted =
+            Self { types: Vec::new(), tables: Vec::new(), removals, option_changes, bookkeeping: Vec::new() };
         for spec in tables.iter().flat_map(|spec| spec.base.as_deref().into_iter().chain([spec])) {
             spec.validate()?;
             spec.columns.iter().try_for_each(|column| wanted.add_types(&column.ty))?;
@@ -52,9 +79,14 @@ impl<'a> Wanted<'a> {
         self.tables.iter().map(|table| &table.spec).find(|spec| spec.name == name)
     }
 
+    /// Whether the user has named this option of this table to be changed.
+    pub(super) fn alters(&self, table: &str, option: &str) -> bool {
+        self.option_changes.contains(&(table.to_owned(), option.to_owned()))
+    }
+
     fn add_table(&mut self, spec: TableSpec, lookup: Option<LookupOf>) -> Result<()> {
         let name = &spec.name;
-        if name == lease::TABLE {
+        if name == lease::TABLE || name == ledger::TABLE {
             return Err(Error::invalid(format!("the table name `{name}` is reserved; choose another")));
         }
         match self.tables.iter().find(|earlier| earlier.spec.name == *name) {
@@ -98,7 +130,7 @@ impl<'a> Wanted<'a> {
     }
 
     fn check_option_change(&self, table: &str, option: &str) -> Result<()> {
-        let problem = match self.table(table).map(|spec| declared_options(&spec.options)) {
+        let problem = match self.tables.iter().find(|it| it.spec.name == table).map(WantedTable::options) {
             Some(declared) if declared.iter().any(|(name, _)| *name == option) => return Ok(()),
             Some(_) => "it declares no such option, so there is no value to set",
             None => "the schema has no such table",

@@ -47,15 +47,19 @@ pub enum CqlType {
 
 /// A user-defined type.
 #[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct UdtSpec {
     /// Its name in the keyspace.
     pub name: String,
     /// Its fields, in the order in which a value stores them.
     pub fields: Vec<FieldSpec>,
+    /// The fields that an earlier version had and that no field here is a new name for.
+    pub removed: Vec<String>,
 }
 
 /// A field of a user-defined type.
 #[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct FieldSpec {
     /// Its name in the type.
     pub name: String,
@@ -63,6 +67,20 @@ pub struct FieldSpec {
     pub ty: CqlType,
     /// What a stored null reads as.
     pub when_null: WhenNull,
+}
+
+impl UdtSpec {
+    /// Describes a type.
+    pub fn new(name: impl Into<String>, fields: impl IntoIterator<Item = FieldSpec>) -> Self {
+        Self { name: name.into(), fields: fields.into_iter().collect(), removed: Vec::new() }
+    }
+}
+
+impl FieldSpec {
+    /// Describes a field that may be null.
+    pub fn new(name: impl Into<String>, ty: CqlType) -> Self {
+        Self { name: name.into(), ty, when_null: WhenNull::Empty }
+    }
 }
 
 impl CqlType {
@@ -186,12 +204,8 @@ mod tests {
     use super::*;
 
     fn udt(fields: &[(&str, CqlType)]) -> CqlType {
-        let field = |(name, ty): &(&str, CqlType)| FieldSpec {
-            name: (*name).into(),
-            ty: ty.clone(),
-            when_null: WhenNull::Empty,
-        };
-        List(CqlType::Udt(Arc::new(UdtSpec { name: "u".into(), fields: fields.iter().map(field).collect() })).into())
+        let field = |(name, ty): &(&str, CqlType)| FieldSpec::new(*name, ty.clone());
+        List(CqlType::Udt(Arc::new(UdtSpec::new("u", fields.iter().map(field)))).into())
     }
 
     #[test]

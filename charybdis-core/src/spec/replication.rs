@@ -23,3 +23,10 @@ impl Replication {
         Self::Datacenters(copies.into_iter().map(|(name, copies)| (name.into(), copies)).collect())
     }
 }
+
+/// How many nodes and racks of a datacenter hold data.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Datacenter {
+    pub nodes: usize,
+    pub racks: usize,
+}

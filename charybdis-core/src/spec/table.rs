@@ -23,6 +23,10 @@ pub struct TableSpec {
     pub never_expires: bool,
     /// For a materialized view, the table that it is a view of.
     pub base: Option<Box<TableSpec>>,
+    /// For a materialized view, the CQL of its `WHERE` beyond the `IS NOT NULL` of each key column.
+    pub filter: Option<String>,
+    /// The columns, or the table, that an earlier version had and that nothing here is a new name for.
+    pub removed: Vec<String>,
 }
 
 /// A column of a table.
@@ -39,6 +43,8 @@ pub struct ColumnSpec {
     pub frozen: bool,
     /// What a stored null reads as.
     pub when_null: WhenNull,
+    /// For a static column, whether its value expires. If the struct does not say, it never does.
+    pub expires: Option<bool>,
 }
 
 /// A column's place in its table.
@@ -65,6 +71,7 @@ pub enum Order {
 
 /// What a stored null reads as.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum WhenNull {
     /// An error: the field is required.
     Error,
@@ -90,6 +97,7 @@ pub struct IndexSpec {
 
 /// The part of a column that an index covers.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum IndexTarget {
     /// The value as a whole, for anything but an unfrozen collection.
     Whole,
@@ -163,6 +171,8 @@ impl TableSpec {
             options: TableOptions::default(),
             never_expires: false,
             base: None,
+            filter: None,
+            removed: Vec::new(),
         }
     }
 
@@ -220,6 +230,11 @@ impl TableSpec {
         self.columns.iter().position(|candidate| candidate.name == column)
     }
 
+    /// The tables that are kept beside this one: that of each lookup.
+    pub(crate) fn side_tables(&self) -> impl Iterator<Item = TableSpec> {
+        self.lookups.iter().map(|lookup| lookup.table(self))
+    }
+
     pub(crate) fn is_counter_table(&self) -> bool {
         self.columns.iter().any(|column| column.ty == CqlType::Counter)
     }
@@ -229,7 +244,7 @@ impl ColumnSpec {
     /// Describes a column. Keys are required and the rest may be null. A user-defined type is frozen, and so is a
     /// collection in a key.
     pub fn new(name: impl Into<String>, ty: CqlType, kind: ColumnKind) -> Self {
-        let mut column = Self { name: name.into(), ty, kind, frozen: false, when_null: WhenNull::Empty };
+        let mut column = Self { name: name.into(), ty, kind, frozen: false, when_null: WhenNull::Empty, expires: None };
         column.frozen = matches!(column.ty, CqlType::Udt(_)) || (column.is_key() && column.ty.is_collection());
         if column.is_key() {
             column.when_null = WhenNull::Error;

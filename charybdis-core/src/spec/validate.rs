@@ -93,6 +93,7 @@ impl TableSpec {
             refuse_if!(self.base.is_some(), "a view's rows expire with its base table's; remove `default_ttl`");
             refuse_if!(self.never_expires, "it has both `default_ttl` and `never_expires`; remove one");
         }
+        refuse_if!(self.filter.is_some() && self.base.is_none(), "only a view can have a `filter`");
         refuse_if!(options.cdc.is_some() && self.is_counter_table(), "a counter table cannot have `cdc`");
         refuse_if!(
             options.gc_grace.is_some_and(|seconds| i32::try_from(seconds).is_err()),

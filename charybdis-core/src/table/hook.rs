@@ -7,19 +7,23 @@ use std::sync::Arc;
 use futures::future::BoxFuture;
 
 use super::manager::TableManager;
-use super::write::{Action, Write};
+use super::write::{Moment, UntypedHook};
 use crate::codec::{Cells, CqlValue, Layout, RawRow};
+use crate::cql::write::Part;
+use crate::decision::{Assigns, Mutation, Requires, Write};
 use crate::error::{BoxError, Error, ErrorKind, Result};
 use crate::model::{Column, Table};
 
 /// A change to a table, as a [`Hook`] sees it.
 ///
-/// A row is given as it will read back: without its `#[cql(skip)]` fields, and with times cut to milliseconds.
+/// A row is given as it will read back: without its `#[cql(skip)]` fields, and with times cut to milliseconds. Its
+/// static fields belong to the partition, and except under `modify` one that is `None` or empty is not written.
 #[non_exhaustive]
 pub enum Change<T: Table> {
     /// This row is written, by `insert`, `upsert`, `update`, `modify` or their bulk forms.
     Row(T),
-    /// Part of the row with this key changes, by `patch`, `touch`, `increment` or `reset`.
+    /// Part of the row with this key changes, by `patch`, `touch`, `increment` or `reset`, or by an `upsert` whose
+    /// `skip_nulls` leaves a column as it is.
     Patch(T::Key),
     /// Static columns of this partition change, by `patch_static`.
     PatchStatic(T::PartitionKey),
@@ -62,7 +66,8 @@ impl<T: Table> DeletedRange<T> {
 }
 
 /// Code that runs around every change made through a [`TableManager`], in batches and bulk writes too. Implement the
-/// methods that you need as `async fn`s. Their time does not count toward the call's deadline, but for `modify`'s.
+/// methods that you need as `async fn`s. Their time does not count toward the call's deadline, except under `modify`
+/// and `reset`. While a hook waits, the row is not locked, so the hook may read and write the same row.
 pub trait Hook<T: Table>: Send + Sync + 'static {
     /// Runs before anything is sent; under `modify`, before each attempt. An error vetoes the change: the call fails
     /// with [`Vetoed`](ErrorKind::Vetoed), with that error as its source.
@@ -89,21 +94,9 @@ impl<T: Table> TableManager<T> {
     /// Adds a hook to this handle and to the clones made of it from now on. Hooks run in the order they were added.
     #[must_use]
     pub fn with_hook(mut self, hook: impl Hook<T>) -> Self {
-        let added: Arc<dyn UntypedHook> = Arc::new(Typed(hook, PhantomData));
-        self.hooks = Hooks(Some(self.hooks.all().iter().cloned().chain([added]).collect()));
+        self.hooks = self.hooks.and(Arc::new(Typed(hook, PhantomData)));
         self
     }
-}
-
-#[derive(Clone, Copy)]
-enum Moment {
-    Before,
-    After,
-    AfterUnknown,
-}
-
-trait UntypedHook: Send + Sync {
-    fn call<'a>(&'a self, moment: Moment, write: &'a Write<'a>) -> BoxFuture<'a, Result<()>>;
 }
 
 struct Typed<H, T>(H, PhantomData<fn() -> T>);
@@ -128,57 +121,27 @@ impl<T: Table, H: Hook<T>> UntypedHook for Typed<H, T> {
 impl<T: Table> Change<T> {
     fn of(write: &Write<'_>) -> Result<Self> {
         let (layout, cells) = (write.layout(), &write.cells);
-        Ok(match &write.action {
-            Action::Insert | Action::Upsert { .. } | Action::Update | Action::Modify { .. } => {
-                Self::Row(layout.decode_row(&cells.iter().collect::<RawRow<'_>>())?)
-            }
-            Action::Patch { .. } | Action::Touch | Action::Increment => {
-                Self::Patch(layout.decode_key::<T::KeyColumns>(cells)?)
-            }
-            Action::PatchStatic => Self::PatchStatic(layout.decode_key::<T::PartitionColumns>(cells)?),
-            Action::Delete => Self::Delete(layout.decode_key::<T::KeyColumns>(cells)?),
-            Action::DeleteRange { start, end } => match layout.decode_key::<T::PartitionColumns>(cells)? {
-                partition if write.deletes_partition() => Self::DeletePartition(partition),
-                partition => Self::DeleteRange(DeletedRange {
-                    partition,
-                    layout: Arc::clone(&write.table.layout),
-                    prefix: cells.clone(),
-                    ends: [start.clone(), end.clone()],
-                }),
-            },
-            Action::Truncate => Self::Truncate,
-        })
-    }
-}
-
-/// A handle's hooks.
-#[derive(Clone, Default)]
-pub(crate) struct Hooks(Option<Arc<[Arc<dyn UntypedHook>]>>);
-
-impl Hooks {
-    pub(crate) const NONE: &'static Self = &Self(None);
-
-    fn all(&self) -> &[Arc<dyn UntypedHook>] {
-        self.0.as_deref().unwrap_or_default()
-    }
-
-    pub(crate) async fn before(&self, write: &Write<'_>) -> Result<()> {
-        for hook in self.all() {
-            hook.call(Moment::Before, write).await?;
-        }
-        Ok(())
-    }
-
-    /// Tells the hooks how a write ended, unless it certainly did not happen.
-    pub(crate) async fn after(&self, write: &Write<'_>, failure: Option<&Error>) {
-        let moment = match failure.map(Error::kind) {
-            None => Moment::After,
-            Some(ErrorKind::OutcomeUnknown) => Moment::AfterUnknown,
-            Some(_) => return,
+        let key = || layout.decode_key::<T::KeyColumns>(cells);
+        let partition = || layout.decode_key::<T::PartitionColumns>(cells);
+        // Such a write leaves stored values that it does not know, so it cannot tell what the row will be.
+        let skips_a_column = || {
+            write.verb.requires != Requires::NoRow
+                && Part::Row.columns(&layout.spec).any(|(i, _)| cells.get(i).is_none())
         };
-        for hook in self.all() {
-            // The change was decoded once for `before`, so this cannot fail.
-            let _ = hook.call(moment, write).await;
-        }
+        Ok(match &write.verb.mutation {
+            Mutation::Row(Assigns::NonNull) if skips_a_column() => Self::Patch(key()?),
+            Mutation::Row(_) => Self::Row(layout.decode_row(&cells.iter().collect::<RawRow<'_>>())?),
+            Mutation::Edit if write.is_on_statics() => Self::PatchStatic(partition()?),
+            Mutation::Edit => Self::Patch(key()?),
+            Mutation::Delete => Self::Delete(key()?),
+            Mutation::DeleteRange { .. } if write.deletes_partition() => Self::DeletePartition(partition()?),
+            Mutation::DeleteRange { start, end } => Self::DeleteRange(DeletedRange {
+                partition: partition()?,
+                layout: Arc::clone(&write.target.layout),
+                prefix: cells.clone(),
+                ends: [start.clone(), end.clone()],
+            }),
+            Mutation::Truncate => Self::Truncate,
+        })
     }
 }

@@ -4,7 +4,7 @@ use async_trait::async_trait;
 
 use super::manager::TableManager;
 use super::read::paging::page::{Cursor, Page};
-use super::verbs::lookup::LookUp;
+use super::verbs::lookup::{LookUp, OpenLookup};
 use crate::error::Result;
 use crate::model::{LookupKey, RowTable};
 
@@ -84,8 +84,8 @@ impl<T: RowTable> Repository<T> for TableManager<T> {
     }
 
     async fn lookup(&self, key: LookupKey<'_, T>) -> Result<Vec<T>> {
-        let lookup = &self.core.lookups[key.index()];
-        LookUp::new(&self.core, lookup, key.encode(&lookup.pointers)).await
+        let lookup = OpenLookup { base: &self.core, index: key.index() };
+        LookUp::new(lookup, key.encode(lookup.pointers())).await
     }
 
     async fn insert(&self, row: &T) -> Result<()> {

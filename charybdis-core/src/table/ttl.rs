@@ -7,6 +7,7 @@ use crate::spec::MAX_TTL_SECONDS;
 
 /// How long a row lives. A `Duration` converts into it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Ttl {
     /// The row expires after this long, rounded up to whole seconds. Zero, and more than twenty years, are errors.
     After(Duration),

@@ -28,8 +28,8 @@ impl Delta<'_> {
                 }),
                 None => {
                     bounds.push(quote!(for<'__any> #differ::Change: #serde::Serialize));
-                    // It is read as an `Option`, which some formats store differently.
-                    quote!(::core::option::Option::Some(__change))
+                    let stored = crate::field::as_field(ty, core);
+                    quote!(#core::__private::WrittenChange { name: #name, shape: #stored::SHAPE, change: __change })
                 }
             });
         }

@@ -87,6 +87,8 @@ fn declared(table: &Table<'_>, field: &Field<'_>, role: Role) -> TokenStream {
         Role::Value => field.is_static.as_ref().map(|_| quote!(Static)),
     };
     declared.extend(kind.map(|kind| quote!(.kind(#core::model::ColumnKind::#kind))));
+    let expires = field.static_lifetime.iter().map(|word| word == "expires");
+    declared.extend(quote!(#(.expires(#expires))*));
     let is_frozen = field.is_frozen();
     declared.extend(field.freezing.as_ref().map(|_| quote!(.frozen(#is_frozen))));
     if !field.indexes.is_empty() {
@@ -232,6 +234,8 @@ fn spec(table: &Table<'_>) -> TokenStream {
     steps.extend(
         attrs.comment.iter().map(|text| quote!(__spec.options.comment = #some(::core::convert::From::from(#text)))),
     );
+    steps.extend(attrs.filter.iter().map(|text| quote!(__spec.filter = #some(::core::convert::From::from(#text)))));
+    steps.extend(attrs.removed.iter().map(|name| quote!(__spec.removed.push(::core::convert::From::from(#name)))));
     steps.extend(attrs.option_maps.iter().map(|(option, entries)| {
         let entries = entries.iter().map(|(key, value)| quote!((#key, #value)));
         quote!(__spec.options.#option = #core::__private::option_map(&[#(#entries),*]))

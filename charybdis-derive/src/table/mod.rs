@@ -30,6 +30,8 @@ pub struct Table<'a> {
 struct Attrs {
     name: Option<LitStr>,
     base: Option<Type>,
+    filter: Option<LitStr>,
+    removed: Vec<LitStr>,
     partition_key: Option<Vec<Ident>>,
     /// Each field, and whether it is descending.
     clustering_key: Option<Vec<(Ident, bool)>>,

@@ -15,10 +15,10 @@ impl<'a> Table<'a> {
         let (derive, on_struct, on_fields): (_, &[&str], &[&str]) = match source {
             Source::Table => (
                 "Table",
-                &["table", "default_ttl", "never_expires", "lookup", "cdc"],
+                &["table", "default_ttl", "never_expires", "lookup", "cdc", "removed"],
                 &["rename", "skip", "default", "static", "frozen", "unfrozen", "index", "lookup"],
             ),
-            Source::View => ("View", &["view", "base"], &["rename", "skip", "default", "frozen", "unfrozen"]),
+            Source::View => ("View", &["view", "base", "filter"], &["rename", "skip", "default", "frozen", "unfrozen"]),
         };
         let (mut attrs, mut core) = (Attrs::default(), None);
         attr::read_items(&input.attrs, &[on_struct, SHARED].concat(), errors, |item| match item.name().as_str() {
@@ -45,6 +45,8 @@ impl Attrs {
             "default_ttl" => item.set(&mut self.default_ttl, item.value()?),
             "gc_grace" => item.set(&mut self.gc_grace, item.value()?),
             "comment" => item.set(&mut self.comment, item.value()?),
+            "filter" => item.set(&mut self.filter, item.value()?),
+            "removed" => item.texts().map(|names| self.removed.extend(names)),
             "lookup" => item.list(lookup).map(|lookups| self.lookups.extend(lookups)),
             _ => item.list(sub_option).map(|entries| self.option_maps.push((item.word.clone(), entries))),
         }

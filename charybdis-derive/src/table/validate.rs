@@ -88,6 +88,16 @@ fn static_column(table: &Table<'_>, field: &Field<'_>, errors: &mut Errors) {
     if table.attrs.clustering_key.as_ref().is_none_or(Vec::is_empty) {
         errors.add(word, "without a clustering key each partition has one row, so nothing is shared; remove `static`");
     }
+    match &field.static_lifetime {
+        None if table.expiring_ttl().is_some() => errors.add(
+            word,
+            "this table's rows expire, and a static value belongs to no row; say `static(expires)` or `static(never_expires)`",
+        ),
+        Some(lifetime) if lifetime == "expires" && table.attrs.never_expires.is_some() => {
+            errors.add(lifetime, "nothing expires in a `never_expires` table; remove one of the two");
+        }
+        _ => {}
+    }
     if let Some((default, _)) = &field.default {
         errors.add(default, "a static column cannot have a default; make it an `Option` or a collection");
     }

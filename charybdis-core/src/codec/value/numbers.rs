@@ -22,8 +22,10 @@ macro_rules! big_endian {
 
 /// A number that a vector stores with no length before it. These loops compile to bulk byte swaps.
 macro_rules! packed {
-    ($($rust:ty => $cql:ident),+) => {$(
+    ($($rust:ty => $cql:ident $shape:ident),+) => {$(
         big_endian!($rust, $cql,
+            const SHAPE: Shape = Shape::$shape;
+
             #[inline]
             fn encode_vector(items: &[Self], _: &CqlType, out: &mut Vec<u8>) -> Result<(), ValueError> {
                 out.extend(items.iter().flat_map(|item| item.to_be_bytes()));
@@ -43,7 +45,7 @@ macro_rules! packed {
 
 big_endian!(i8, TinyInt);
 big_endian!(i16, SmallInt);
-packed!(i32 => Int, i64 => BigInt, f32 => Float, f64 => Double);
+packed!(i32 => Int SCALAR, i64 => BigInt SCALAR, f32 => Float FLOAT, f64 => Double FLOAT);
 
 #[inline]
 fn narrow<Wide, Narrow: TryFrom<Wide>>(wide: Wide) -> Result<Narrow, ValueError> {

@@ -10,6 +10,8 @@ pub struct Shape {
     pub(crate) has_duration: bool,
     /// Equal values can have different JSON, so a type that holds some cannot be searched for by its bytes.
     pub(crate) has_json: bool,
+    /// `==` is wrong for floats: it tells a NaN from itself, and not -0.0 from 0.0.
+    pub(crate) has_float: bool,
     /// Whether it is one of the Rust maps itself, so that a delta can reach its entries.
     pub(crate) has_entries: bool,
     /// Why no column can have this type.
@@ -27,6 +29,7 @@ enum Form {
 
 impl Shape {
     pub(crate) const SCALAR: Self = Self::of(Form::Scalar);
+    pub(crate) const FLOAT: Self = Self { has_float: true, ..Self::SCALAR };
     pub(crate) const COUNTER: Self = Self::of(Form::Counter);
     pub(crate) const DURATION: Self = Self { has_duration: true, ..Self::SCALAR };
     #[cfg(feature = "json")]
@@ -39,6 +42,7 @@ impl Shape {
             is_optional: false,
             has_duration: false,
             has_json: false,
+            has_float: false,
             has_entries: matches!(form, Form::Map),
             flaw: None,
         }
@@ -71,6 +75,7 @@ impl Shape {
     pub(crate) const fn with_field(mut self, field: Self) -> Self {
         self.has_duration |= field.has_duration;
         self.has_json |= field.has_json;
+        self.has_float |= field.has_float;
         if self.flaw.is_none() {
             self.flaw = field.flaw;
         }

@@ -4,6 +4,7 @@ mod refusals;
 mod schema;
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 pub(crate) use schema::Capability;
 
@@ -13,7 +14,7 @@ use super::read::ScyllaClauses;
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct ServerInfo {
     /// ScyllaDB's feature names; `None` for Cassandra.
-    scylla_features: Option<BTreeSet<String>>,
+    scylla_features: Option<Arc<BTreeSet<String>>>,
 }
 
 impl ServerInfo {
@@ -34,7 +35,7 @@ impl ServerInfo {
     }
 
     pub(crate) fn scylla(features: &str) -> Self {
-        Self { scylla_features: Some(features.split(',').map(|name| name.trim().to_owned()).collect()) }
+        Self { scylla_features: Some(Arc::new(features.split(',').map(|name| name.trim().to_owned()).collect())) }
     }
 
     /// Whether the server is ScyllaDB rather than Apache Cassandra.
@@ -110,8 +111,13 @@ impl ServerInfo {
 
     /// Whether a list's elements are encoded anew before they are compared with the bytes to remove, so that a NaN
     /// can be missed even as it is stored.
-    pub(crate) fn respells_list_elements(&self) -> bool {
+    pub(crate) fn reencodes_list_elements(&self) -> bool {
         self.is_scylla()
+    }
+
+    /// Whether `TTL(column[?])` gives the lifetime of an element of a set or a map.
+    pub(crate) fn tells_ttl_of_elements(&self) -> bool {
+        !self.is_scylla() || self.has_feature("WRITETIME_TTL_INDIVIDUAL_ELEMENT")
     }
 
     /// Whether a replica gave up on a read for the deleted rows and nulls in it. ScyllaDB ends the page instead.
@@ -139,6 +145,7 @@ pub(crate) fn short_class(class: &str) -> &str {
 /// The server to write DDL for, where there is none to ask.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 #[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
+#[non_exhaustive]
 pub enum Dialect {
     /// ScyllaDB.
     #[default]

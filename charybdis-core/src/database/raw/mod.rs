@@ -5,8 +5,6 @@ mod values;
 
 use std::sync::Arc;
 
-use scylla::response::PagingState;
-
 pub use rows::FromRow;
 pub use values::Bind;
 
@@ -15,7 +13,7 @@ use crate::codec::Cells;
 use crate::cql::raw::RawStatement;
 use crate::cql::{Effect, ServerInfo};
 use crate::error::{Error, ErrorKind, Result};
-use crate::exec::{Call, Operation, Options, Prepared, Rows};
+use crate::exec::{Call, Operation, Options, PagingState, Prepared, Rows};
 use crate::table::RowStream;
 use crate::table::builder::{Pending, call_options};
 use crate::table::read::page_size::PageSize;
@@ -155,6 +153,7 @@ impl Run {
         if !is_data && self.values.is_empty() {
             let outcome = call.unprepared(text, *effect).await;
             self.database.executor.forget_schema();
+            self.database.evolution.last_read.forget();
             return outcome.map(drop).map_err(|error| match has_password {
                 true => error.with_message("the statement failed; the error's source has the reason"),
                 false => error,

@@ -1,6 +1,6 @@
 //! The typed rows of a raw statement.
 
-use crate::codec::{CqlValue, Layout, RawRow};
+use crate::codec::{CqlValue, Layout, RawRow, Sealed};
 use crate::error::{Error, ErrorKind, Result};
 use crate::exec::Rows;
 use crate::model::Table;
@@ -13,6 +13,9 @@ use crate::spec::{ColumnKind, ColumnSpec, CqlType, TableSpec, WhenNull};
     note = "use a struct that derives `Table`, or a tuple such as `({Self},)` for a single column"
 )]
 pub trait FromRow: Sized + Send + 'static {
+    #[doc(hidden)]
+    const SEALED: Sealed;
+
     /// Checks the result's columns. Gives those that the row is made of, and the place of each in the result.
     #[doc(hidden)]
     fn arrange(columns: &[(String, CqlType)]) -> Result<(Layout, Vec<usize>)>;
@@ -63,6 +66,8 @@ fn field<V: CqlValue>() -> (CqlType, bool) {
 
 #[diagnostic::do_not_recommend]
 impl<T: Table> FromRow for T {
+    const SEALED: Sealed = Sealed;
+
     fn arrange(columns: &[(String, CqlType)]) -> Result<(Layout, Vec<usize>)> {
         let mut spec = T::spec();
         let places = by_name(&mut spec, columns)?;
@@ -78,6 +83,8 @@ macro_rules! tuple_rows {
     ($($v:ident $i:tt)+;) => {
         #[diagnostic::do_not_recommend]
         impl<$($v: CqlValue),+> FromRow for ($($v,)+) {
+            const SEALED: Sealed = Sealed;
+
             fn arrange(columns: &[(String, CqlType)]) -> Result<(Layout, Vec<usize>)> {
                 by_position(&[$(field::<$v>()),+], columns)
             }

@@ -1,6 +1,6 @@
 //! The values bound to a raw statement.
 
-use crate::codec::{Cells, CqlValue, Encoded, ValueError};
+use crate::codec::{Cells, CqlValue, Encoded, Sealed, ValueError};
 use crate::error::{Error, ErrorKind, Result};
 use crate::spec::CqlType;
 
@@ -8,6 +8,9 @@ use crate::spec::CqlType;
 /// an `Option` or `Vec` of references. The compiler works out `IS_BORROWED`.
 #[diagnostic::on_unimplemented(message = "`{Self}` has no CQL type, so it cannot be bound")]
 pub trait Bind<const IS_BORROWED: bool> {
+    #[doc(hidden)]
+    const SEALED: Sealed;
+
     #[doc(hidden)]
     type Owned: CqlValue;
 
@@ -17,6 +20,8 @@ pub trait Bind<const IS_BORROWED: bool> {
 
 #[diagnostic::do_not_recommend]
 impl<V: CqlValue> Bind<false> for V {
+    const SEALED: Sealed = Sealed;
+
     type Owned = V;
 
     fn into_owned(self) -> V {
@@ -26,6 +31,8 @@ impl<V: CqlValue> Bind<false> for V {
 
 #[diagnostic::do_not_recommend]
 impl<B: ToOwned<Owned: CqlValue> + ?Sized> Bind<true> for &B {
+    const SEALED: Sealed = Sealed;
+
     type Owned = B::Owned;
 
     fn into_owned(self) -> B::Owned {
@@ -35,6 +42,8 @@ impl<B: ToOwned<Owned: CqlValue> + ?Sized> Bind<true> for &B {
 
 #[diagnostic::do_not_recommend]
 impl<B: ToOwned<Owned: CqlValue> + ?Sized> Bind<true> for Option<&B> {
+    const SEALED: Sealed = Sealed;
+
     type Owned = Option<B::Owned>;
 
     fn into_owned(self) -> Self::Owned {
@@ -47,6 +56,8 @@ impl<B: ToOwned + ?Sized> Bind<true> for Vec<&B>
 where
     Vec<B::Owned>: CqlValue,
 {
+    const SEALED: Sealed = Sealed;
+
     type Owned = Vec<B::Owned>;
 
     fn into_owned(self) -> Self::Owned {

@@ -65,11 +65,25 @@ pub trait Differ<V> {
     fn reset_to(default: V) -> Option<Self::Change>;
 }
 
+/// Whether a field is unchanged. That is `==`, but floats go by what is stored: NaN is NaN, and -0.0 is not 0.0.
+#[expect(clippy::eq_op, reason = "a value that differs from itself holds a NaN")]
+fn is_same<V: CqlValue + PartialEq>(a: &V, b: &V) -> bool {
+    if !V::SHAPE.has_float {
+        return a == b;
+    }
+    let (ty, mut bytes) = (V::cql_type(), Vec::new());
+    let mut encode = |value: &V| value.encode(&ty, &mut bytes).map(|_| bytes.len());
+    match (encode(a), encode(b)) {
+        (Ok(middle), Ok(_)) => ty.compare(&bytes[..middle], &bytes[middle..]).is_eq() && (a == b || a != a),
+        _ => a == b,
+    }
+}
+
 impl<V: CqlValue + Clone + PartialEq> Differ<V> for ByKey<false> {
     type Change = V;
 
     fn diff(old: &V, new: &V) -> Option<V> {
-        (old != new).then(|| new.clone())
+        (!is_same(old, new)).then(|| new.clone())
     }
 
     fn is_empty(_: &V) -> bool {
@@ -97,7 +111,7 @@ impl<M: Map<Key: Clone, Value: Clone + PartialEq, Edits: Clone + PartialEq>> Dif
     type Change = MapDelta<M::Edits>;
 
     fn diff(old: &M, new: &M) -> Option<Self::Change> {
-        let put = new.entries().filter(|&(key, value)| old.find(key) != Some(value));
+        let put = new.entries().filter(|&(key, value)| !old.find(key).is_some_and(|old| is_same(old, value)));
         let removed = old.entries().filter(|(key, _)| new.find(key).is_none()).map(|(key, _)| (key.clone(), None));
         let edits = put.map(|(key, value)| (key.clone(), Some(value.clone()))).chain(removed);
         Some(MapDelta::Entries(edits.collect())).filter(|change| !<Self as Differ<M>>::is_empty(change))
@@ -145,7 +159,7 @@ pub trait Map: MapValue + Default + Extend<(Self::Key, Self::Value)> {
 }
 
 macro_rules! map {
-    ([$($generics:tt)*] $map:ident<K, V $(, $hasher:ident)?>) => {
+    ([$($generics:tt)*] $map:ident<K, V $(, $hasher:ident)?>, $find:expr, $remove:expr) => {
         impl<$($generics)*> Map for $map<K, V $(, $hasher)?> {
             type Edits = $map<K, Option<V> $(, $hasher)?>;
 
@@ -158,16 +172,24 @@ macro_rules! map {
             }
 
             fn find(&self, key: &K) -> Option<&V> {
-                self.get(key)
+                $find(self, key)
             }
 
             fn remove_key(&mut self, key: &K) {
-                self.remove(key);
+                $remove(self, key);
             }
         }
     };
 }
 
-map!([K: CqlValue + Ord, V: CqlValue] BTreeMap<K, V>);
-map!([K: CqlValue + Eq + Hash, V: CqlValue, S: BuildHasher + Default + Send + Sync + 'static] HashMap<K, V, S>);
-map!([K: CqlValue + PartialEq, V: CqlValue] VecMap<K, V>);
+map!([K: CqlValue + Ord, V: CqlValue] BTreeMap<K, V>, Self::get, Self::remove);
+map!([K: CqlValue + Eq + Hash, V: CqlValue, S: BuildHasher + Default + Send + Sync + 'static] HashMap<K, V, S>, Self::get, Self::remove);
+map!([K: CqlValue + PartialEq, V: CqlValue] VecMap<K, V>, find_same, remove_same);
+
+fn find_same<'a, K: CqlValue + PartialEq, V>(map: &'a VecMap<K, V>, key: &K) -> Option<&'a V> {
+    map.iter().find(|(candidate, _)| is_same(*candidate, key)).map(|(_, value)| value)
+}
+
+fn remove_same<K: CqlValue + PartialEq, V>(map: &mut VecMap<K, V>, key: &K) {
+    map.0.retain(|(candidate, _)| !is_same(candidate, key));
+}

@@ -1,10 +1,13 @@
-//! Reads a delta as a map of field names, refusing what a patch must not hold.
+//! Reads and writes a delta as a map of field names, refusing what a patch must not hold.
 
 use std::fmt;
 use std::marker::PhantomData;
 
 use serde::de::{Error, MapAccess, Visitor};
-use serde::{Deserialize, Deserializer};
+use serde::{Deserialize, Deserializer, Serialize, Serializer, ser};
+
+use crate::codec::Shape;
+use crate::codec::json_check::RequireReadable;
 
 /// The part of a delta's `Deserialize` that depends on its fields.
 pub trait ReadDelta<'de>: Default {
@@ -15,6 +18,26 @@ pub trait ReadDelta<'de>: Default {
 
     /// Reads the value of the field at this place in `NAMES`.
     fn read<A: MapAccess<'de>>(&mut self, field: usize, map: &mut A) -> Result<(), A::Error>;
+}
+
+/// One field's change, as it is written.
+pub struct WrittenChange<'a, C> {
+    pub name: &'static str,
+    pub shape: Shape,
+    pub change: &'a C,
+}
+
+impl<C: Serialize> Serialize for WrittenChange<'_, C> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        // JSON writes a NaN or an infinity as `null`, which in a delta clears the field.
+        if (self.shape.has_float || self.shape.has_json) && serializer.is_human_readable() {
+            let refusal =
+                |reason| ser::Error::custom(format_args!("field `{}` would not read back: {reason}", self.name));
+            self.change.serialize(RequireReadable::default()).map_err(refusal)?;
+        }
+        // It is read as an `Option`, which some formats store differently.
+        serializer.serialize_some(self.change)
+    }
 }
 
 /// Reads a delta.

@@ -7,8 +7,8 @@ use crate::cql::ddl::OptionValue;
 use crate::cql::dialect::{Capability, short_class};
 use crate::cql::join;
 use crate::schema::plan::{BlockerKind, ChangeKind, NoteKind};
-use crate::schema::stored::{Datacenter, Stored, StoredKeyspace};
-use crate::spec::{Replication, TableSpec};
+use crate::schema::stored::{Stored, StoredKeyspace};
+use crate::spec::{Datacenter, Replication, TableSpec};
 
 const WITHOUT_TABLETS: &str = "upgrade ScyllaDB, or use a keyspace created with `tablets = {'enabled': false}`";
 
@@ -88,7 +88,7 @@ impl Planner<'_> {
         let is_new = !stored.tables.contains_key(&table.name);
         let lacks = |index| !stored.indexes.iter().any(|stored| stored.serves(self.server, &table.name, index));
         let cdc_is_off = |cdc: &BTreeMap<String, String>| cdc.get("enabled").is_some_and(|on| on == "false");
-        let sets_cdc = is_new || self.wanted.option_changes.contains(&(table.name.clone(), "cdc".to_owned()));
+        let sets_cdc = is_new || self.wanted.alters(&table.name, "cdc");
         let needs = [
             (Capability::Counters, "counters", table.is_counter_table()),
             (Capability::Cdc, "CDC", sets_cdc && table.options.cdc.as_ref().is_some_and(|cdc| !cdc_is_off(cdc))),

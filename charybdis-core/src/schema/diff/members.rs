@@ -13,9 +13,7 @@ const MAKE_OPTIONAL: &str = "make it an `Option` or `#[cql(default)]`";
 /// Whose members are compared.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Owner {
-    Table {
-        rows_expire: bool,
-    },
+    Table,
     /// Its columns follow its base table's, and nothing writes to them.
     View,
     /// Its fields are frozen with it.
@@ -41,6 +39,7 @@ impl Planner<'_> {
         object: &str,
         owner: Owner,
         wanted: &'a [ColumnSpec],
+        removed: &[String],
         stored: &[StoredColumn],
     ) -> Vec<Addition<'a>> {
         let mut new = Vec::new();
@@ -52,8 +51,9 @@ impl Planner<'_> {
             }
         }
         let is_left_over = |stored: &&StoredColumn| !stored.is_key() && wanted.iter().all(|it| it.name != stored.name);
-        let left_over: Vec<_> = stored.iter().filter(is_left_over).collect();
+        let mut left_over: Vec<_> = stored.iter().filter(is_left_over).collect();
         left_over.iter().for_each(|stored| self.left_over_member(object, owner, stored));
+        left_over.retain(|stored| !removed.contains(&stored.name));
 
         let mut additions = Vec::new();
         for &spec in &new {
@@ -65,7 +65,7 @@ impl Planner<'_> {
                 let problem = format!("new {member} `{name}` is required, but stored rows have no value for it");
                 let remedy = rename.map_or(MAKE_OPTIONAL.to_owned(), |rename| format!("{MAKE_OPTIONAL}; or, {rename}"));
                 self.block(object, BlockerKind::NotFillable, problem, remedy);
-            } else {
+            } else if owner == Owner::View || !self.may_be_renamed(object, member, spec, &left_over) {
                 let possible_rename = rename.map(|detail| Hazard { kind: HazardKind::PossibleRename, detail });
                 additions.push(Addition { spec, possible_rename });
             }
@@ -73,10 +73,26 @@ impl Planner<'_> {
         additions
     }
 
+    /// Blocks a new member that has the type of one which the snapshot's version had and this one lacks. On a server, a
+    /// left-over member may have been given up long ago, or belong to another struct.
+    fn may_be_renamed(&mut self, object: &str, member: &str, spec: &ColumnSpec, left_over: &[&StoredColumn]) -> bool {
+        let is_candidate = |stored: &&&StoredColumn| stored.required == Some(false) && stored.ty.is(&spec.ty);
+        let candidates: Vec<_> = left_over.iter().filter(is_candidate).collect();
+        for StoredColumn { name: former, .. } in &candidates {
+            let problem = format!("{member} `{former}` was removed, and `{}` is new and has its type", spec.name);
+            let remedy = format!(
+                "if it was renamed, keep its data with `#[cql(rename = {former:?})]`; if not, put `#[cql(removed({former:?}))]` \
+                 on the struct"
+            );
+            self.block(object, BlockerKind::PossibleRename, problem, remedy);
+        }
+        !candidates.is_empty()
+    }
+
     fn existing_member(&mut self, object: &str, owner: Owner, spec: &ColumnSpec, stored: &StoredColumn) {
         let subject = format!("{} `{}`", owner.member(), spec.name);
         let same_type = stored.ty.is(&spec.ty);
-        if !same_type || (matches!(owner, Owner::Table { .. }) && stored.ty.frozen != spec.frozen) {
+        if !same_type || (owner == Owner::Table && stored.ty.frozen != spec.frozen) {
             let remedy = match (same_type, &spec.ty, stored.ty.frozen) {
                 (false, ..) if stored.is_key() => "restore the type, or create a new table and copy the rows",
                 (false, ..) => "restore the type, or use a new name and copy the values",
@@ -119,10 +135,7 @@ impl Planner<'_> {
             let remedy = format!("{MAKE_OPTIONAL} in one release, and remove it in the next");
             self.block(object, BlockerKind::RequiredRemoved, problem, remedy);
         } else {
-            let outlives_rows = owner == Owner::Table { rows_expire: true } && stored.kind == ColumnKind::Regular;
-            let advice =
-                if outlives_rows { "; it does not follow a row's new TTL, so drop it once unused" } else { "" };
-            self.note(object, NoteKind::Kept, format!("keep {member} {name} {}: not declared{advice}", stored.ty.text));
+            self.note(object, NoteKind::Kept, format!("keep {member} {name} {}: not declared", stored.ty.text));
         }
     }
 }

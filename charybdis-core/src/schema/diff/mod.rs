@@ -1,5 +1,6 @@
 //! Compares what is wanted with what is stored. Nothing here does I/O.
 
+mod bookkeeping;
 mod indexes;
 mod keyspace;
 mod members;
@@ -10,7 +11,6 @@ mod tables;
 mod tests;
 mod types;
 
-#[cfg(feature = "cli")]
 pub(super) use keyspace::missing_keyspace;
 
 use super::Settings;
@@ -42,6 +42,7 @@ pub(super) fn diff(context: Context<'_>, wanted: &Wanted<'_>, mut stored: Stored
         planner.indexes(&table.spec, &mut stored);
     }
     planner.undeclared_tables(&stored);
+    wanted.bookkeeping.iter().for_each(|item| planner.bookkeeping(item, &stored));
     planner.plan
 }
 

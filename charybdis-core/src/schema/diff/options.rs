@@ -1,11 +1,12 @@
-//! Table options. They apply at creation; a later difference is only reported, unless the user names the option.
+//! Table options. They apply at creation; a later difference is reported, and changed only if the user names the option.
 
 use super::Planner;
 use crate::cql::ddl::{OptionValue, declared_options};
 use crate::cql::dialect::short_class;
 use crate::schema::plan::{ChangeKind, NoteKind};
 use crate::schema::stored::StoredTable;
-use crate::spec::TableSpec;
+use crate::schema::wanted::WantedTable;
+use crate::spec::{ColumnKind, ColumnSpec, TableSpec};
 
 impl Planner<'_> {
     pub(super) fn unsupported_options(&mut self, object: &str, table: &TableSpec) {
@@ -20,16 +21,18 @@ impl Planner<'_> {
         }
     }
 
-    pub(super) fn options(&mut self, object: &str, table: &TableSpec, existing: &StoredTable) {
-        let (mut changed, mut summaries) = (Vec::new(), Vec::new());
-        for (name, declared) in declared_options(&table.options) {
+    pub(super) fn options(&mut self, object: &str, wanted: &WantedTable, existing: &StoredTable) {
+        let (table, mut changed, mut summaries) = (&wanted.spec, Vec::new(), Vec::new());
+        for (name, declared) in wanted.options() {
             let Some(declared) = self.server.spell_option(name, declared) else { continue };
-            let stored = existing.options.get(name);
+            // A snapshot has only the options that were declared.
+            let no_ttl = (name == "default_time_to_live").then_some(&OptionValue::Number(0));
+            let stored = existing.options.get(name).or(no_ttl);
             if stored.is_some_and(|stored| satisfies(name, stored, &declared)) {
                 continue;
             }
             let stored = stored.map_or("not set".to_owned(), OptionValue::to_string);
-            if self.wanted.option_changes.contains(&(table.name.clone(), name.to_owned())) {
+            if self.wanted.alters(&table.name, name) {
                 summaries.push(format!("{name} from {stored} to {declared}"));
                 changed.push((name, declared));
             } else {
@@ -46,7 +49,7 @@ impl Planner<'_> {
         self.expiry(object, table, existing);
     }
 
-    /// A version that declares `never_expires` writes cells without a TTL, which outlive a row that has one.
+    /// Notes what would be written without a TTL, and so outlive rows that have one.
     fn expiry(&mut self, object: &str, table: &TableSpec, existing: &StoredTable) {
         if existing.never_expires == Some(!table.never_expires) {
             let detail = match table.never_expires {
@@ -55,15 +58,25 @@ impl Planner<'_> {
             };
             self.note(object, NoteKind::ExpiryChanged, detail);
         }
-        if let Some(OptionValue::Number(ttl @ 1..)) = existing.options.get("default_time_to_live")
-            && table.never_expires
-        {
-            self.note(
-                object,
-                NoteKind::Drift,
-                format!("default_time_to_live is {ttl}, but `never_expires` is declared"),
+        let is_undecided = |column: &&ColumnSpec| column.kind == ColumnKind::Static && column.expires.is_none();
+        let is_unforeseen = existing.default_ttl() > 0 && table.options.default_ttl.is_none();
+        for column in table.columns.iter().filter(is_undecided).filter(|_| is_unforeseen) {
+            let detail = format!(
+                "the table has a default TTL, and static column `{}` is kept for ever; declare it `static(expires)` or \
+                 `static(never_expires)`",
+                column.name
             );
+            self.note(object, NoteKind::Drift, detail);
         }
+    }
+}
+
+/// The number that a `rows_per_partition` stands for. Servers store the least and the greatest as words.
+fn cached_rows(value: &str) -> Option<i32> {
+    match value.trim().to_ascii_uppercase().as_str() {
+        "NONE" => Some(0),
+        "ALL" => Some(i32::MAX),
+        number => number.parse().ok(),
     }
 }
 
@@ -78,6 +91,7 @@ fn satisfies(option: &str, stored: &OptionValue, declared: &OptionValue) -> bool
         let stored = stored.get(key).map(String::as_str).or((key == "enabled").then_some(enabled_by_default));
         stored.is_some_and(|stored| match (key.as_str(), stored.parse::<f64>(), declared.parse::<f64>()) {
             ("class" | "sstable_compression", ..) => short_class(stored) == short_class(declared),
+            ("rows_per_partition", ..) => cached_rows(stored) == cached_rows(declared),
             (_, Ok(stored), Ok(declared)) => stored == declared,
             _ => stored.eq_ignore_ascii_case(declared),
         })

@@ -1,8 +1,11 @@
 //! Tables, views and their columns.
 
+use std::collections::BTreeSet;
+
 use super::Planner;
 use super::members::{Addition, Owner};
 use crate::cql::join;
+use crate::cql::raw::view_filter;
 use crate::schema::plan::{BlockerKind, ChangeKind, HazardKind, NoteKind};
 use crate::schema::stored::{DroppedColumn, Stored, StoredTable, StoredView};
 use crate::schema::wanted::{LookupOf, WantedTable};
@@ -31,7 +34,7 @@ impl Planner<'_> {
             Some((base, view)) => self.view_columns(object, spec, &base.name, existing, view),
             None => self.columns(object, spec, existing),
         }
-        self.options(object, spec, existing);
+        self.options(object, wanted, existing);
         if let Some(lookup) = wanted.lookup.as_ref().filter(|_| !stored.is_snapshot) {
             self.existing_lookup(object, lookup, existing.comment());
         }
@@ -82,6 +85,11 @@ impl Planner<'_> {
         };
         if let Some(former) = former.filter(|_| wanted.lookup.is_none() && spec.base.is_none()) {
             let detail = format!("if this is `{former}` renamed, keep its rows with `#[cql(table = {former:?})]`");
+            if stored.is_snapshot {
+                let problem = format!("table `{former}` was removed, and this one is new and has its columns");
+                let remedy = format!("{detail}; if not, put `#[cql(removed({former:?}))]` on the struct");
+                return self.block(object, BlockerKind::PossibleRename, problem, remedy);
+            }
             change.hazard(HazardKind::PossibleRename, detail);
         }
     }
@@ -89,12 +97,14 @@ impl Planner<'_> {
     /// The undeclared table that a new one may be under another name. On a server, tables of one shape are too common
     /// to tell by their columns; a snapshot shows that the other was given up.
     fn former_table<'a>(&self, spec: &TableSpec, stored: &'a Stored) -> Option<&'a String> {
-        let has_shape = |table: &StoredTable| table.columns.iter().all(|column| spec.position(&column.name).is_some());
+        let has_shape = |table: &StoredTable| {
+            table.view.is_none() && table.columns.iter().all(|column| spec.position(&column.name).is_some())
+        };
         let mut alike = stored
             .tables
             .iter()
             .filter(|(name, table)| name.eq_ignore_ascii_case(&spec.name) || (stored.is_snapshot && has_shape(table)));
-        alike.find(|(name, _)| self.wanted.table(name).is_none()).map(|(name, _)| name)
+        alike.find(|(name, _)| self.wanted.table(name).is_none() && !spec.removed.contains(name)).map(|(name, _)| name)
     }
 
     fn primary_key(&mut self, object: &str, wanted: &WantedTable, existing: &StoredTable) {
@@ -118,7 +128,17 @@ impl Planner<'_> {
             let problem = format!("it is stored as a view of `{}` and declared as one of `{base}`", view.base);
             return self.block(object, BlockerKind::ViewChanged, problem, NEW_VIEW);
         }
-        let missing = self.members(object, Owner::View, &spec.columns, &existing.columns);
+        let relations = |clause| BTreeSet::from_iter(view_filter(clause).into_iter().map(|it| it.normalised));
+        if relations(&view.where_clause) != relations(spec.filter.as_deref().unwrap_or_default()) {
+            let stored = join(view_filter(&view.where_clause).into_iter().map(|it| it.text), " AND ");
+            let problem = format!(
+                "its filter is stored as {stored:?} and declared as {:?}",
+                spec.filter.as_deref().unwrap_or_default()
+            );
+            let remedy = format!("declare the stored one in `#[cql(filter = ..)]`; or, {NEW_VIEW}");
+            self.block(object, BlockerKind::ViewChanged, problem, remedy);
+        }
+        let missing = self.members(object, Owner::View, &spec.columns, &spec.removed, &existing.columns);
         for Addition { spec, .. } in missing.into_iter().filter(|_| !view.selects_all) {
             let problem = format!("column `{}` is declared, but the stored view does not select it", spec.name);
             self.block(object, BlockerKind::ViewChanged, problem, NEW_VIEW);
@@ -127,7 +147,7 @@ impl Planner<'_> {
 
     fn columns(&mut self, object: &str, table: &TableSpec, existing: &StoredTable) {
         let rows_expire = !table.never_expires && !existing.has_counters;
-        let mut additions = self.members(object, Owner::Table { rows_expire }, &table.columns, &existing.columns);
+        let mut additions = self.members(object, Owner::Table, &table.columns, &table.removed, &existing.columns);
         additions.retain(|addition| self.may_add(object, addition.spec, existing));
         if additions.is_empty() {
             return;
@@ -139,7 +159,7 @@ impl Planner<'_> {
         let expiring = columns.iter().filter(|column| column.kind == ColumnKind::Regular);
         let expiring = join(expiring.map(|column| format!("`{}`", column.name)), ", ");
         if rows_expire && !expiring.is_empty() {
-            let detail = format!("an older version that changes a row's TTL leaves {expiring} to expire as before");
+            let detail = format!("an older version's `upsert` leaves {expiring} with the lifetime that it had");
             change.hazard(HazardKind::ColumnLeftBehind, detail);
         }
         for column in columns.iter().filter(|column| existing.dropped.iter().any(|it| it.name == column.name)) {

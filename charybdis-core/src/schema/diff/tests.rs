@@ -13,7 +13,6 @@ use crate::schema::wanted::Wanted;
 use crate::schema::{BlockerKind, NoteKind, Plan, Schema, Settings};
 use crate::spec::{
     ColumnKind, ColumnSpec, CqlType, FieldSpec, IndexSpec, IndexTarget, Order, Replication, TableSpec, UdtSpec,
-    WhenNull,
 };
 
 const V6_2: &str = "CDC,LWT,TABLETS,UDA";
@@ -39,8 +38,7 @@ fn with_columns(table: TableSpec, columns: &[(&str, CqlType, ColumnKind)]) -> Ta
 }
 
 fn address(fields: &[&str]) -> CqlType {
-    let field = |name: &&str| FieldSpec { name: name.to_string(), ty: Text, when_null: WhenNull::Empty };
-    CqlType::Udt(Arc::new(UdtSpec { name: "Addr".into(), fields: fields.iter().map(field).collect() }))
+    CqlType::Udt(Arc::new(UdtSpec::new("Addr", fields.iter().map(|name| FieldSpec::new(*name, Text)))))
 }
 
 fn events() -> TableSpec {
@@ -106,7 +104,20 @@ fn table_row(name: &str) -> TableRow {
 fn view_row(name: &str) -> ViewRow {
     let (compaction, compression) =
         (map(&[("class", "IncrementalCompactionStrategy")]), map(&[("sstable_compression", "LZ4WithDictsCompressor")]));
-    (name.into(), "events".into(), Some(false), None, Some(0), Some(864_000), compaction, compression, None, None)
+    (
+        name.into(),
+        "events".into(),
+        Some(false),
+        None,
+        Some(0),
+        Some(864_000),
+        compaction,
+        compression,
+        None,
+        None,
+        None,
+        None,
+    )
 }
 
 /// Each line has a column's name, kind, position, order and type.

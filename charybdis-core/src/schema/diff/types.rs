@@ -20,7 +20,9 @@ impl Planner<'_> {
             return;
         };
         let fields: Vec<_> = udt.fields.iter().map(as_column).collect();
-        for Addition { spec, possible_rename } in self.members(&object, Owner::Type, &fields, stored_fields) {
+        for Addition { spec, possible_rename } in
+            self.members(&object, Owner::Type, &fields, &udt.removed, stored_fields)
+        {
             if let Some(place) = place_pinning(&udt.name, stored) {
                 let problem = format!("field `{}` is new, but the type is in {place}", spec.name);
                 self.block(&object, BlockerKind::InUse, problem, "keep the value in a column, or in another type");
@@ -28,10 +30,8 @@ impl Planner<'_> {
             }
             let summary = format!("add field {} {}", spec.name, spec.type_text());
             let cql = self.ddl.add_field(&udt.name, &spec.name, &spec.ty);
-            let detail = format!(
-                "an older version that writes the value erases `{}`; rely on it once that version is gone",
-                spec.name
-            );
+            let detail =
+                format!("an older version's `upsert`, or other plain write of the value, erases `{}`", spec.name);
             let change = self.change(&object, ChangeKind::AddField, summary, cql);
             change.hazard(HazardKind::FieldOverwritten, detail).hazards.extend(possible_rename);
         }

@@ -11,6 +11,7 @@ use self::names::Names;
 use self::rust_types::{LONGEST_TUPLE, RustTypes};
 use super::stored::{Stored, StoredColumn, StoredTable};
 use super::{Migrator, diff};
+use crate::cql::raw::view_filter;
 use crate::cql::stored_index::StoredIndex;
 use crate::cql::{ServerInfo, join};
 use crate::error::{Error, ErrorKind, Result};
@@ -19,14 +20,14 @@ use crate::spec::{ColumnKind, CqlType, IndexSpec};
 
 impl Migrator<'_> {
     pub(crate) async fn introspect(self) -> Result<String> {
-        let stored = self.read().await?;
+        let stored = &self.read().await?.stored;
         if stored.keyspace.is_none() {
             return Err(Error::new(
                 ErrorKind::Schema,
                 diff::missing_keyspace(self.keyspace, stored.namesake.as_deref()),
             ));
         }
-        Ok(source(&self.executor.server, self.keyspace, &stored))
+        Ok(source(&self.executor.server, self.keyspace, stored))
     }
 }
 
@@ -118,6 +119,9 @@ impl<'a> Printer<'a> {
         let identity =
             [format!("{noun} = {name:?}")].into_iter().chain(base.flatten().map(|it| format!("base = {it}")));
         let mut items = vec![join(identity.chain(attributes::keys(table, &fields)), ", ")];
+        let filter =
+            join(table.view.iter().flat_map(|view| view_filter(&view.where_clause)).map(|it| it.text), " AND ");
+        items.extend((!filter.is_empty()).then(|| format!("filter = {filter:?}")));
         items.extend(attributes::lookups(self.stored, name, &fields));
         items.extend(attributes::options(self.server, table));
 
@@ -125,8 +129,11 @@ impl<'a> Printer<'a> {
         let mut body = String::new();
         for column in &table.columns {
             let on_column = declared.iter().filter(|(_, spec)| spec.column == column.name);
-            let indexes = on_column.map(|(index, spec)| attributes::index(index, spec)).collect();
-            body += &self.field(column, &fields, false, indexes);
+            // CQL gives a static column the table's default TTL.
+            let as_static = if table.default_ttl() > 0 { "static(expires)" } else { "static" };
+            let as_static = (column.kind == ColumnKind::Static).then(|| as_static.to_owned());
+            let indexes = on_column.map(|(index, spec)| attributes::index(index, spec));
+            body += &self.field(column, &fields, false, as_static.into_iter().chain(indexes).collect());
         }
         body.extend(
             undeclared.iter().map(|index| format!("    // The index {index:?} cannot be declared, and stays.\n")),
@@ -171,19 +178,18 @@ impl<'a> Printer<'a> {
         columns.into_iter().map(|column| (&*column.name, names.new_field(&column.name))).collect()
     }
 
-    fn field(&mut self, column: &StoredColumn, fields: &Fields<'_>, in_udt: bool, indexes: Vec<String>) -> String {
-        let StoredColumn { name, kind, ty: stored, .. } = column;
+    fn field(&mut self, column: &StoredColumn, fields: &Fields<'_>, in_udt: bool, more_items: Vec<String>) -> String {
+        let StoredColumn { name, ty: stored, .. } = column;
         let Some((field, ty)) = fields.get(&**name).zip(stored.parsed.as_ref()) else {
             return format!("    // {name:?} is left out: {:?} has no Rust type.\n", stored.text);
         };
         let is_value_column = !in_udt && !column.is_key();
         let items = [
             (field.trim_start_matches("r#") != name).then(|| format!("rename = {name:?}")),
-            (*kind == ColumnKind::Static).then(|| "static".to_owned()),
             (is_value_column && ty.is_collection() && stored.frozen).then(|| "frozen".to_owned()),
             (is_value_column && matches!(ty, CqlType::Udt(_)) && !stored.frozen).then(|| "unfrozen".to_owned()),
         ];
-        let items = join(items.into_iter().flatten().chain(indexes), ", ");
+        let items = join(items.into_iter().flatten().chain(more_items), ", ");
         let attribute = if items.is_empty() { items } else { format!("    #[cql({items})]\n") };
         let reads_null = *ty == CqlType::Counter || (ty.is_collection() && !stored.frozen);
         match self.types.spell(ty) {

@@ -1,36 +1,11 @@
-//! One request of a bulk write: how large it may be, where it goes, and sending it.
-
-use std::sync::Arc;
-
-use scylla::cluster::ClusterState;
-use scylla::routing::Shard;
-use scylla::statement::batch::BatchType;
-use uuid::Uuid;
+//! One request of a bulk write: how large it may be, and sending it.
 
 use super::pipeline::not_sent;
-use crate::codec::Cells;
+use crate::decision::batch::rows_per_request;
 use crate::error::{Error, ErrorKind};
-use crate::exec::Options;
+use crate::exec::{BatchType, Options};
 use crate::table::core::TableCore;
-use crate::table::write::{Write, commit, resolve_statics};
-
-/// The node and shard that coordinate a partition's writes; `None` while a tablet's replicas are not known.
-pub(crate) type Destination = Option<(Uuid, Option<Shard>)>;
-
-impl TableCore {
-    pub(crate) fn destination(&self, cluster: &ClusterState, token: i64) -> Destination {
-        let (node, shard) = self.executor.first_replica(cluster, &self.keyspace, &self.spec().name, token)?;
-        Some((node.host_id, shard))
-    }
-
-    /// An upper estimate of the size that the server measures for a row: each cell and element carries its own times.
-    pub(crate) fn stored_size(&self, cells: &Cells) -> usize {
-        let elements = self.layout.multi_cell.iter().filter_map(|column| cells.get(*column)?.first_chunk());
-        let elements = elements.map(|count| u32::from_be_bytes(*count) as usize);
-        let elements = elements.fold(0, usize::saturating_add).min(cells.byte_len());
-        cells.byte_len() + 20 * (cells.len() + 1) + 40 * elements
-    }
-}
+use crate::table::write::{TableWrite, commit, leave_out_superseded_statics};
 
 /// How much one request may hold.
 #[derive(Debug, Clone, Copy)]
@@ -56,7 +31,7 @@ impl BatchLimits {
 /// Rows to send together. No two have the same key.
 #[derive(Default)]
 pub(crate) struct BulkBatch<'a> {
-    pub writes: Vec<Write<'a>>,
+    pub writes: Vec<TableWrite<'a>>,
     /// Each write's place in the input.
     pub places: Vec<usize>,
     /// The partitions that wait for this request.
@@ -69,42 +44,48 @@ pub(crate) struct Sent {
     pub tokens: Vec<i64>,
     pub rows: usize,
     pub bytes: usize,
-    pub failures: Vec<(usize, Arc<Error>)>,
+    pub failures: Vec<(usize, Error)>,
+    /// Whether it ran until its deadline.
+    pub timed_out: bool,
 }
 
 impl BulkBatch<'_> {
     pub(crate) async fn send(mut self, options: Options) -> Sent {
-        let mut sent = Sent { tokens: self.tokens, rows: self.writes.len(), bytes: self.bytes, failures: Vec::new() };
+        let mut sent = Sent {
+            tokens: self.tokens,
+            rows: self.writes.len(),
+            bytes: self.bytes,
+            failures: Vec::new(),
+            timed_out: false,
+        };
         let mut next = 0;
         while let Some(write) = self.writes.get(next) {
             match write.hooks.before(write).await {
                 Ok(()) => next += 1,
                 Err(veto) => {
                     self.writes.remove(next);
-                    sent.failures.push((self.places.remove(next), Arc::new(veto)));
+                    sent.failures.push((self.places.remove(next), veto));
                 }
             }
         }
         let Some(table) = self.writes.first().map(|write| write.table) else { return sent };
         let (mut most_rows, mut fatal) = (self.writes.len(), None);
         if most_rows > sent.tokens.len() {
-            match table.rows_per_request(&table.executor.call(&options)).await {
-                Ok(rows) => most_rows = most_rows.div_ceil(most_rows.div_ceil(rows)),
-                Err(error) => fatal = Some(Arc::new(error)),
+            match table.facts(&table.executor.call(&options)).await {
+                Ok(facts) => most_rows = most_rows.div_ceil(most_rows.div_ceil(rows_per_request(&facts))),
+                Err(error) => fatal = Some(error),
             }
         }
         // A refused part is halved until the rows at fault stand alone. First parts go first, to keep the order.
         let starts = (0..self.writes.len()).step_by(most_rows);
         let mut parts = Vec::from_iter(starts.rev().map(|start| start..self.writes.len().min(start + most_rows)));
         while let Some(part) = parts.pop() {
-            let writes = &mut self.writes[part.clone()];
-            let outcome = match (&fatal, resolve_statics(writes)) {
-                (Some(error), _) => Err(Arc::clone(error)),
-                (None, Ok(())) => {
-                    commit(&table.executor.call(&options), writes, BatchType::Unlogged).await.map_err(Arc::new)
-                }
-                (None, refused) => refused.map_err(Arc::new),
+            let (writes, call) = (&mut self.writes[part.clone()], table.executor.call(&options));
+            let outcome = match fatal.clone().map_or_else(|| leave_out_superseded_statics(writes), Err) {
+                Ok(()) => commit(&call, writes, BatchType::Unlogged, None).await.map(drop),
+                refused => refused,
             };
+            sent.timed_out |= outcome.is_err() && call.remaining().is_zero();
             match outcome.as_ref().map_err(|error| error.kind()) {
                 Err(ErrorKind::InvalidRequest) if part.len() > 1 => {
                     let middle = part.start + part.len() / 2;
@@ -113,13 +94,13 @@ impl BulkBatch<'_> {
                 }
                 Ok(()) | Err(ErrorKind::InvalidRequest) => {}
                 // Each later part would wait out a deadline of its own.
-                Err(kind) => drop(fatal.get_or_insert_with(|| Arc::new(not_sent(kind)))),
+                Err(kind) => drop(fatal.get_or_insert_with(|| not_sent(kind))),
             }
             for write in &*writes {
-                write.hooks.after(write, outcome.as_ref().err().map(Arc::as_ref)).await;
+                write.hooks.after(write, outcome.as_ref().err()).await;
             }
             if let Err(error) = outcome {
-                sent.failures.extend(self.places[part].iter().map(|place| (*place, Arc::clone(&error))));
+                sent.failures.extend(self.places[part].iter().map(|place| (*place, error.clone())));
             }
         }
         sent

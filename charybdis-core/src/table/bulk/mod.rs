@@ -5,6 +5,5 @@ pub(crate) mod outcome;
 pub(crate) mod pipeline;
 mod window;
 
-pub(crate) use batch::BatchLimits;
 pub use outcome::{Outcomes, Progress, Unwritten};
 pub(crate) use pipeline::Pipeline;

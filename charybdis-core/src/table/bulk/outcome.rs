@@ -1,9 +1,9 @@
 //! What a bulk write reports.
 
 use std::ops::Deref;
-use std::sync::Arc;
 
 use crate::error::{Error, ErrorKind, Result};
+use crate::exec::Operation;
 
 /// How far a bulk write has come.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -19,14 +19,14 @@ pub struct Progress {
 #[derive(Debug, Default)]
 pub struct Unwritten {
     /// Sorted by place once the write has ended. The rows of one request share its error.
-    pub(crate) rows: Vec<(usize, Arc<Error>)>,
+    pub(crate) rows: Vec<(usize, Error)>,
     pub(crate) unread_from: Option<usize>,
 }
 
 impl Unwritten {
     /// Each row that was taken from the input and is not known to be written, in order, with its own error.
     pub fn rows(&self) -> impl ExactSizeIterator<Item = (usize, &Error)> {
-        self.rows.iter().map(|(place, error)| (*place, &**error))
+        self.rows.iter().map(|(place, error)| (*place, error))
     }
 
     /// If the write gave up before the input's end, the place of the first row that it did not take.
@@ -50,7 +50,7 @@ impl Unwritten {
             self.rows.len(),
             cause.message()
         );
-        let error = cause.shared().with_message(message);
+        let error = cause.clone().with_message(message);
         Err(error.with_detail(self))
     }
 }
@@ -64,17 +64,39 @@ impl Error {
 }
 
 /// The outcome of each row of an [`insert_all`](crate::TableManager::insert_all), in the rows' order.
+///
+/// It takes one word for each row. The first `AlreadyExists` errors hold the [`existing`](Error::existing) rows, up to
+/// 16 MiB of them, and later ones hold none.
 #[derive(Debug)]
 #[must_use = "a row that already existed is reported here, not as an error"]
-pub struct Outcomes(pub(crate) Vec<Result<()>>);
+pub struct Outcomes {
+    rows: Vec<Result<()>>,
+    unread_from: Option<usize>,
+}
 
 impl Outcomes {
+    pub(crate) fn new(operation: Operation<'_>, written: usize, unwritten: Unwritten) -> Self {
+        let mut rows = vec![Ok(()); written + unwritten.rows.len()];
+        // Rows that share an error go on sharing it once it is named.
+        for shared in unwritten.rows.chunk_by(|(_, a), (_, b)| a.is_same(b)) {
+            let error = operation.named(shared[0].1.clone());
+            shared.iter().for_each(|(index, _)| rows[*index] = Err(error.clone()));
+        }
+        Self { rows, unread_from: unwritten.unread_from }
+    }
+
+    /// If the call gave up before the input's end, the index of the first row that it did not take. Such rows have no
+    /// outcome, and at least one earlier row has an error.
+    pub fn unread_from(&self) -> Option<usize> {
+        self.unread_from
+    }
+
     /// The number of rows, if all were inserted.
     ///
     /// # Errors
     /// The error of the first row that was not.
     pub fn all_inserted(self) -> Result<usize> {
-        self.0.into_iter().try_fold(0, |inserted, outcome| outcome.map(|()| inserted + 1))
+        self.rows.into_iter().try_fold(0, |inserted, outcome| outcome.map(|()| inserted + 1))
     }
 }
 
@@ -82,7 +104,7 @@ impl Deref for Outcomes {
     type Target = [Result<()>];
 
     fn deref(&self) -> &[Result<()>] {
-        &self.0
+        &self.rows
     }
 }
 
@@ -91,6 +113,6 @@ impl IntoIterator for Outcomes {
     type IntoIter = std::vec::IntoIter<Result<()>>;
 
     fn into_iter(self) -> Self::IntoIter {
-        self.0.into_iter()
+        self.rows.into_iter()
     }
 }

@@ -1,19 +1,17 @@
 //! The rows that a bulk write holds, and how they are grouped into requests.
 //!
-//! Each partition is a queue: a queue with at most one request in flight. With no key twice in a request, that keeps
-//! writes to one row in the order given and never blends them.
+//! Each partition has a queue, and at most one request in flight. With no key twice in a request, that keeps
+//! writes to one row in the order given and never mixes their cells.
 
 use std::collections::{HashMap, VecDeque};
-use std::sync::Arc;
 
 use quick_cache::DefaultHashBuilder;
-use scylla::cluster::ClusterState;
 use smallvec::SmallVec;
 
-use super::batch::{BatchLimits, BulkBatch, Destination};
-use crate::exec::token_of;
+use super::batch::{BatchLimits, BulkBatch};
+use crate::exec::{Cluster, Replica, token_of};
 use crate::table::core::TableCore;
-use crate::table::write::Write;
+use crate::table::write::TableWrite;
 
 /// The window is full at this many rows or bytes, counting those in flight. The more it holds, the more rows of a
 /// partition it finds in an input that is not sorted.
@@ -23,7 +21,7 @@ const MAX_BYTES: usize = 16 << 20;
 const ROWS_WORTH_A_REQUEST: usize = 100;
 
 struct Row<'a> {
-    write: Write<'a>,
+    write: TableWrite<'a>,
     place: usize,
     bytes: usize,
 }
@@ -46,20 +44,20 @@ struct Front {
 
 pub(crate) struct Window<'a> {
     table: &'a TableCore,
-    cluster: Arc<ClusterState>,
+    cluster: Cluster<'a>,
     limits: BatchLimits,
     queues: HashMap<i64, Queue<'a>, DefaultHashBuilder>,
     /// Queues that fill a request by themselves. Here and in `waiting`, a queue that has since been sent is passed over.
     full: VecDeque<i64>,
     /// The other idle queues, oldest first, by where they go.
-    waiting: VecDeque<(Destination, VecDeque<i64>)>,
+    waiting: VecDeque<(Option<Replica>, VecDeque<i64>)>,
     rows: usize,
     bytes: usize,
 }
 
 impl<'a> Window<'a> {
     pub(crate) fn new(table: &'a TableCore, limits: BatchLimits) -> Self {
-        let cluster = table.executor.session.get_cluster_state();
+        let cluster = table.executor.cluster();
         let (full, waiting) = Default::default();
         Self { table, cluster, limits, queues: HashMap::default(), full, waiting, rows: 0, bytes: 0 }
     }
@@ -69,7 +67,7 @@ impl<'a> Window<'a> {
         self.rows >= MAX_ROWS || self.bytes >= MAX_BYTES || self.full.len() >= requests
     }
 
-    pub(crate) fn push(&mut self, write: Write<'a>, place: usize) {
+    pub(crate) fn push(&mut self, write: TableWrite<'a>, place: usize) {
         let token = token_of(write.key(self.table.layout.partition_len));
         let bytes = self.table.stored_size(&write.cells);
         (self.rows, self.bytes) = (self.rows + 1, self.bytes + bytes);
@@ -87,10 +85,10 @@ impl<'a> Window<'a> {
         if self.queues.get(&token).is_some_and(|queue| queue.fills(&self.limits)) {
             return self.full.push_back(token);
         }
-        let destination = self.table.destination(&self.cluster, token);
-        match self.waiting.iter_mut().find(|(known, _)| *known == destination) {
+        let coordinator = self.table.coordinator(&self.cluster, token);
+        match self.waiting.iter_mut().find(|(known, _)| *known == coordinator) {
             Some((_, tokens)) => tokens.push_back(token),
-            None => self.waiting.push_back((destination, VecDeque::from([token]))),
+            None => self.waiting.push_back((coordinator, VecDeque::from([token]))),
         }
     }
 
@@ -106,11 +104,11 @@ impl<'a> Window<'a> {
         None
     }
 
-    /// A request of the oldest rows of the next destination in turn.
+    /// A request of the oldest rows of the next coordinator, each of which gets an equal share.
     pub(crate) fn take_oldest(&mut self) -> Option<BulkBatch<'a>> {
-        while let Some((destination, mut tokens)) = self.waiting.pop_front() {
+        while let Some((coordinator, mut tokens)) = self.waiting.pop_front() {
             // Partitions whose coordinator is not known must not share one, or their order would rest on two clocks.
-            let partitions = if destination.is_some() { self.limits.partitions } else { 1 };
+            let partitions = if coordinator.is_some() { self.limits.partitions } else { 1 };
             let mut request = BulkBatch::default();
             while let Some(&token) = tokens.front() {
                 if let Some(queue) = self.queues.get_mut(&token).filter(|queue| !queue.busy) {
@@ -126,7 +124,7 @@ impl<'a> Window<'a> {
                 tokens.pop_front();
             }
             if !tokens.is_empty() {
-                self.waiting.push_back((destination, tokens));
+                self.waiting.push_back((coordinator, tokens));
             }
             if !request.writes.is_empty() {
                 return Some(request);
@@ -138,7 +136,7 @@ impl<'a> Window<'a> {
     /// Frees the room and the queues of a request that has ended.
     pub(crate) fn release(&mut self, tokens: &[i64], rows: usize, bytes: usize) {
         (self.rows, self.bytes) = (self.rows - rows, self.bytes - bytes);
-        self.cluster = self.table.executor.session.get_cluster_state();
+        self.cluster = self.table.executor.cluster();
         for token in tokens {
             match self.queues.get_mut(token) {
                 Some(queue) if !queue.rows.is_empty() => {
@@ -172,7 +170,7 @@ impl<'a> Queue<'a> {
 
     /// The rows up to the limits, or to a key that is already among them.
     fn front(&self, limits: &BatchLimits) -> Front {
-        let (mut sorted, mut bytes, mut ends_at_repeat) = (SmallVec::<&Write<'_>, 16>::new(), 0, false);
+        let (mut sorted, mut bytes, mut ends_at_repeat) = (SmallVec::<&TableWrite<'_>, 16>::new(), 0, false);
         for row in self.rows.iter().take(limits.rows) {
             let search = match sorted.last() {
                 Some(greatest) if greatest.compare_rows(&row.write).is_lt() => Err(sorted.len()),

@@ -19,6 +19,7 @@ pub(crate) struct ReadOptions {
     pub serial: bool,
     pub bypass_cache: bool,
     pub server_timeout: Option<Duration>,
+    pub skips_undecodable: bool,
 }
 
 impl ReadOptions {

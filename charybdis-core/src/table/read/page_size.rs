@@ -1,11 +1,9 @@
 //! Chooses how many rows to ask for, so that a page has about a given size in bytes. Cassandra cuts pages by rows only.
 
-use scylla::response::PagingState;
-
 use crate::codec::Cells;
 use crate::cql::ServerInfo;
 use crate::error::Result;
-use crate::exec::{Call, Prepared, Rows, met_too_many_tombstones};
+use crate::exec::{Call, PagingState, Prepared, Rows, met_too_many_tombstones};
 
 /// The driver's own page size.
 pub(crate) const MOST_ROWS: usize = 5000;

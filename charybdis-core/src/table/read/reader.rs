@@ -2,11 +2,10 @@
 
 use std::cmp::Ordering;
 
-use scylla::response::PagingState;
 use smallvec::SmallVec;
 
 use super::options::ReadOptions;
-use super::output::Picks;
+use super::output::{Decode, Picks, or_skip};
 use super::page_size::PageSize;
 use super::query::filter::{Filter, Sent};
 use super::query::markers;
@@ -15,7 +14,7 @@ use super::query::token_range::{Position, TokenRange};
 use crate::codec::{Cells, Layout};
 use crate::cql::read::{Leading, Relation, Select, Selection};
 use crate::error::Result;
-use crate::exec::{Call, Rows, token_of};
+use crate::exec::{Call, Operation, PagingState, Rows, token_of};
 use crate::spec::ColumnKind;
 use crate::table::core::TableCore;
 
@@ -33,6 +32,23 @@ pub(crate) struct CheckedQuery {
     pub index: Option<usize>,
     /// Whether the read names a partition.
     pub in_partition: bool,
+}
+
+impl CheckedQuery {
+    /// Decodes a row for a stream, in which a row that does not decode is an item too, unless the reader is to skip it.
+    #[inline]
+    pub(crate) fn stream_item<R>(
+        &self,
+        layout: &Layout,
+        cells: &[Option<&[u8]>],
+        decode: Decode<R>,
+        operation: Operation<'_>,
+    ) -> Result<Result<R>> {
+        match self.picks.decode(layout, cells, decode) {
+            Err(error) if self.options.skips_undecodable => Err(error),
+            row => Ok(row.map_err(|error| operation.failed(error))),
+        }
+    }
 }
 
 /// What is left to read. The next step is the last.
@@ -181,8 +197,8 @@ impl<'a> Reader<'a> {
             if is_dropped {
                 return Ok(());
             }
-            self.wanted -= 1;
-            visit(cells)
+            self.wanted -= usize::from(or_skip(visit(cells), query.options.skips_undecodable)?.is_some());
+            Ok(())
         })
     }
 
@@ -306,7 +322,9 @@ impl<'a> Reader<'a> {
             }
         }
         // The server counts rows before the client drops any.
-        if in_partition && self.query.filters.is_empty() && !self.core.layout.has_statics {
+        let drops_rows =
+            !self.query.filters.is_empty() || self.query.options.skips_undecodable || self.core.layout.has_statics;
+        if in_partition && !drops_rows {
             markers::limit(&mut shape, &mut values, self.wanted);
         }
         self.query.options.finish(&self.core.executor.server, &mut shape, &mut values);

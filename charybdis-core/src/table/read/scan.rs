@@ -8,7 +8,6 @@ use std::{fmt, vec};
 
 use futures::Stream;
 use futures::future::try_join_all;
-use scylla::cluster::ClusterState;
 use tokio::sync::mpsc::Sender;
 
 use super::output::{Decode, Output};
@@ -16,13 +15,13 @@ use super::page_size::PageSize;
 use super::paging::checkpoint::Checkpoint;
 use super::paging::envelope;
 use super::paging::envelope::{CheckKey, Fingerprint};
-use super::query::token_range::{Position, TokenRange, ownership_cuts};
+use super::query::token_range::{Position, TokenRange};
 use super::query::{Query, Source};
 use super::reader::{CheckedQuery, Reader, Steps};
 use super::stream::{Decoded, Feed, row_stream};
 use crate::codec::{Cells, Layout};
 use crate::error::{Error, Result};
-use crate::exec::{Call, Route};
+use crate::exec::{Call, Cluster, Route};
 use crate::table::core::TableCore;
 
 /// By default a scan runs this many requests for each of Cassandra's nodes, or one for each of ScyllaDB's shards.
@@ -87,12 +86,12 @@ impl<R: Send + 'static> ScanStream<R> {
                 None => checkpoint.open(&core.layout, fingerprint, &whole, check_key).map(|left| ranges = left),
             });
         }
-        let cluster = core.executor.session.get_cluster_state();
+        let cluster = core.executor.cluster();
         // The first rows in the table's order are the cheapest way to a limit, and the same every time.
         let workers = if query.limit.is_some() { 1 } else { query.concurrency.unwrap_or_else(|| requests(&cluster)) };
         if query.limit.is_none() {
             let mut cuts = whole.even_cuts(workers * RANGES_PER_REQUEST);
-            cuts.extend(ownership_cuts(&cluster, core));
+            cuts.extend(cluster.ownership_boundaries(&core.keyspace, &core.spec().name));
             ranges = ranges.into_iter().flat_map(|range| range.cut(&cuts)).collect();
         }
         let left = ranges.iter().cloned().map(Some).collect();
@@ -143,10 +142,9 @@ impl<R> Stream for ScanStream<R> {
 
 row_stream!(ScanStream);
 
-fn requests(cluster: &ClusterState) -> usize {
-    let shards = cluster.get_nodes_info().iter().map(|node| node.sharder().map(|sharder| sharder.nr_shards.get()));
+fn requests(cluster: &Cluster<'_>) -> usize {
     let (fewest, most) = DEFAULT_REQUESTS;
-    shards.map(|shards| shards.map_or(REQUESTS_PER_NODE, usize::from)).sum::<usize>().clamp(fewest, most)
+    cluster.shard_counts().map(|shards| shards.unwrap_or(REQUESTS_PER_NODE)).sum::<usize>().clamp(fewest, most)
 }
 
 /// What the workers of one scan share.
@@ -174,8 +172,8 @@ impl Scan<'_> {
             loop {
                 let (mut rows, mut keys) = (Vec::new(), Cells::default());
                 let mut visit = |cells: &[Option<&[u8]>]| {
+                    rows.push(query.stream_item(layout, cells, decode, operation)?);
                     keys.extend(cells.iter().copied().take(layout.key_len));
-                    rows.push(query.picks.decode(layout, cells, decode).map_err(|error| operation.failed(error)));
                     Ok(())
                 };
                 let call = Call { route: route.clone(), ..query.options.start(&core.executor) };
@@ -194,9 +192,8 @@ impl Scan<'_> {
 
     /// Neighbouring ranges go to different replicas.
     fn route(&self, range: usize, span: &TokenRange) -> Route {
-        let executor = &self.core.executor;
-        let cluster = executor.session.get_cluster_state();
-        let replicas = executor.replicas(&cluster, &self.core.keyspace, &self.core.spec().name, span.end);
+        let cluster = self.core.executor.cluster();
+        let replicas: Vec<_> = cluster.replicas(&self.core.keyspace, &self.core.spec().name, span.end).collect();
         replicas.get(range % replicas.len().max(1)).cloned().map_or(Route::Usual, Route::To)
     }
 }

@@ -1,195 +1,179 @@
-//! Carries writes out: hooks, reads, lookup pointers, the request itself, and again if the row changed meanwhile.
+//! The one loop that carries out writes: a single call, `modify`, a batch, and each request of a bulk write.
 
-use std::slice;
-use std::time::Duration;
+use std::pin::pin;
+use std::task::Poll;
+use std::time::{Duration, Instant};
 
-use scylla::statement::batch::BatchType;
 use smallvec::SmallVec;
+use tokio::time::{sleep_until, timeout};
 
-use super::Write;
-use super::lifetime::Lifetime;
-use super::observe::{Basis, Stored};
-use super::plan::Plan;
-use super::rejection::is_rejection;
+use super::TableWrite;
+use super::observe::Knowledge;
+use super::send::{Reply, send};
 use crate::codec::Cells;
-use crate::cql::Effect;
-use crate::cql::write::{Part, WriteStatement};
+use crate::decision::rejection::is_rejection;
+use crate::decision::{Context, Observed, Step, Write, batch, decide};
 use crate::error::{Error, ErrorKind, Result};
-use crate::exec::{Bound, Call, Rows, Turn, backoff};
-use crate::table::builder::Pending;
-use crate::table::core::TableCore;
-use crate::table::verbs::lookup;
+use crate::exec::{BatchType, Call, RowLock, Rows, backoff};
 
-/// What the server made of a request.
-pub(crate) enum Outcome {
-    Applied,
-    Rejected(Rows),
-}
+/// How long the other `modify` calls on a row wait for one whose hook is running. Going ahead would only make that one
+/// start again, but the hook may itself be waiting for them.
+const HOOK_PATIENCE: Duration = Duration::from_millis(250);
 
-/// The pauses between attempts on a contended row.
-pub(crate) fn contention_pauses() -> impl Iterator<Item = Duration> {
-    backoff(Duration::from_millis(4), Duration::from_millis(250))
-}
+/// Fills a write in from its row, which has no cells if it is missing. `false` means that there is nothing to write.
+pub(crate) type Compute<'a> = dyn FnMut(&mut Write<'_>, &Cells) -> Result<bool> + Send + 'a;
 
-pub(crate) fn kept_changing() -> Error {
-    Error::new(ErrorKind::Timeout, "other writers kept changing the row until the deadline; nothing was written")
-}
-
-impl<'a> Write<'a> {
-    /// The future of an awaited builder.
-    pub(crate) fn start(mut self) -> Pending<'a, ()> {
-        Box::pin(self.table.operation(self.verb()).run(async move { self.run().await }))
-    }
-
-    /// Checks the write and carries it out between its hooks.
-    pub(crate) async fn run(&mut self) -> Result<()> {
-        self.check()?;
-        self.hooks.before(self).await?;
-        let call = self.table.executor.call(&self.options);
-        let mut outcome = if self.needs_catalog() { Box::pin(self.heed_catalog(&call, false)).await } else { Ok(()) };
-        if outcome.is_ok() {
-            outcome = commit(&call, slice::from_ref(self), BatchType::Unlogged).await;
-        }
-        self.hooks.after(self, outcome.as_ref().err()).await;
-        outcome
-    }
-
-    /// Plans a conditional write that is sent next; `None` if the row that was read has expired, so that another may
-    /// have taken its place.
-    pub(crate) async fn plan_now(&self, call: &Call<'_>, mut basis: Basis) -> Result<Option<Plan<'_>>> {
-        if let (Basis::Lifetime(lifetime) | Basis::Stored(Stored { lifetime, .. }), None) = (&mut basis, self.ttl)
-            && matches!(lifetime, Lifetime::Seconds(_))
-        {
-            Box::pin(lifetime.settle(call)).await;
-            if lifetime.is_over() {
-                return Ok(None);
-            }
-        }
-        self.plan(&basis, false).map(Some)
-    }
-}
-
-/// Waits for the turn of each row whose write needs it.
-async fn take_turns<'a>(call: &Call<'a>, writes: &[Write<'_>]) -> Result<Vec<Turn<'a>>> {
-    let mut rows: SmallVec<_, 1> = writes.iter().filter(|write| write.takes_turns()).map(Write::row_hash).collect();
-    rows.sort_unstable();
-    rows.dedup();
-    let mut turns = Vec::new();
-    for row in rows {
-        turns.push(call.take_turn(row).await?);
-    }
-    Ok(turns)
-}
-
-/// Carries out checked writes as one request.
-pub(crate) async fn commit(call: &Call<'_>, writes: &[Write<'_>], kind: BatchType) -> Result<()> {
-    let conditional = writes.iter().any(Write::is_conditional);
-    let takes_turns = conditional && writes.iter().any(Write::takes_turns);
-    let _turns = if takes_turns { Box::pin(take_turns(call, writes)).await? } else { Vec::new() };
-    if writes.iter().any(Write::reads_first) {
-        return match conditional {
-            true => Box::pin(commit_after_reading(call, writes, false)).await,
-            false => Box::pin(commit_plainly_after_reading(call, writes, kind)).await,
-        };
-    }
-    let plans = writes.iter().map(|write| write.plan(&Basis::Unread, !conditional));
-    match send(call, plans, if conditional { BatchType::Unlogged } else { kind }).await? {
-        Outcome::Applied => Ok(()),
-        Outcome::Rejected(reply) => {
-            explain(writes, &reply)?;
-            Box::pin(commit_after_reading(call, writes, true)).await
-        }
-    }
-}
-
-/// Fails with the rejection of a lone write, if the reply is enough to tell it.
-fn explain(writes: &[Write<'_>], reply: &Rows) -> Result<()> {
-    let [write] = writes else { return Ok(()) };
-    write.rejected_in(reply).map_or(Ok(()), Err)
-}
-
-/// Nothing guards such a read: it only tells how the elements to change are spelt.
-async fn commit_plainly_after_reading(call: &Call<'_>, writes: &[Write<'_>], kind: BatchType) -> Result<()> {
-    let mut plans = Vec::new();
-    for write in writes {
-        plans.push(write.plan(&write.observe(call, false).await?, true));
-    }
-    send(call, plans.into_iter(), kind).await.map(drop)
-}
-
-async fn commit_after_reading(call: &Call<'_>, writes: &[Write<'_>], mut careful: bool) -> Result<()> {
-    let mut pauses = contention_pauses();
-    'attempts: loop {
-        let mut bases = SmallVec::<Basis, 1>::new();
-        for write in writes {
-            match write.observe(call, careful).await {
-                // An earlier write may be ruled out too, and comes first.
-                Err(error) if !careful && !bases.is_empty() && is_rejection(&error) => {
-                    careful = true;
-                    continue 'attempts;
-                }
-                basis => bases.push(basis?),
-            }
-        }
-        let (mut plans, rests_on_read) =
-            (SmallVec::<_, 1>::new(), bases.iter().any(|basis| matches!(basis, Basis::Stored(_))));
-        for (write, basis) in writes.iter().zip(bases) {
-            let Some(plan) = write.plan_now(call, basis).await? else { continue 'attempts };
-            plans.push(plan);
-        }
-        let Outcome::Rejected(reply) = send(call, plans.into_iter().map(Ok), BatchType::Unlogged).await? else {
-            return Ok(());
-        };
-        if !rests_on_read {
-            explain(writes, &reply)?;
-        }
-        // A rejected request wrote nothing, so it is safe to find out why and to plan again.
-        if careful && !call.pause(&mut pauses).await {
-            return Err(kept_changing());
-        }
-        careful = true;
-    }
-}
-
-/// Sends plans as one request: first their lookup pointers, so that no stored row is ever without one.
-pub(crate) async fn send<'a>(
+/// Carries out checked writes as one request. `false` means that `compute` found nothing to write.
+pub(crate) async fn commit(
     call: &Call<'_>,
-    plans: impl ExactSizeIterator<Item = Result<Plan<'a>>>,
+    writes: &mut [TableWrite<'_>],
     kind: BatchType,
-) -> Result<Outcome> {
-    let (mut statements, mut pointers) = (SmallVec::with_capacity(plans.len()), Vec::new());
-    let (mut has_lists, mut appends, mut unhinted) = (false, false, Vec::<(&TableCore, Part)>::new());
-    for plan in plans {
-        let mut plan = plan?;
-        if plan.write.may_overflow_a_key() {
-            Box::pin(plan.write.check_view_keys(call)).await?;
-        }
-        pointers.append(&mut plan.pointers);
-        has_lists |= plan.write.table.layout.has_lists;
-        appends |= plan.appends();
-        plan.bind(call, &mut statements).await?;
-        for part in plan.unhinted {
-            if !unhinted.iter().any(|(table, known)| std::ptr::eq(*table, plan.write.table) && *known == part) {
-                unhinted.push((plan.write.table, part));
+    mut compute: Option<&mut Compute<'_>>,
+) -> Result<bool> {
+    let is_conditional = writes.iter().any(|write| write.is_conditional());
+    let mut state = State { call, known: Vec::new(), locks: Vec::new(), hook_queue: None, pauses: None };
+    if is_conditional || compute.is_some() {
+        Box::pin(state.lock(writes)).await?;
+    }
+    loop {
+        let context = Context { is_conditional, now: Instant::now(), deadline: call.deadline.into_std() };
+        let mut ready = SmallVec::<_, 1>::with_capacity(writes.len());
+        for index in 0..writes.len() {
+            let step = match state.known.get(index) {
+                Some(known) => decide(&writes[index], &known.observed, &context),
+                None => decide(&writes[index], &Observed::default(), &context),
+            };
+            match step {
+                Ok(Step::Send(statements)) => ready.push(statements),
+                Ok(Step::Read(read)) => {
+                    Box::pin(state.knowledge(writes)[index].read(call, &writes[index], read)).await?
+                }
+                Ok(Step::WaitUntil(time)) => Box::pin(sleep_until(time.into())).await,
+                Ok(Step::Compute) => {
+                    if !Box::pin(state.compute(writes, index, compute.as_deref_mut())).await? {
+                        return Ok(false);
+                    }
+                }
+                // The error to give is that of the first write that is ruled out, so the earlier ones are read first.
+                Err(error) if is_rejection(&error) && !state.is_first_rejection(writes, index, ready.len()) => break,
+                Err(error) => return Err(error),
             }
         }
+        if ready.len() < writes.len() {
+            continue;
+        }
+        let changes_lifetime = writes.iter().any(|write| write.ttl.is_some());
+        state.locks.iter_mut().for_each(|lock| lock.is_changing_lifetime = changes_lifetime);
+        let reply = send(call, writes, &state.known, &mut ready, kind).await;
+        if !reply.as_ref().is_err_and(|error| error.kind() == ErrorKind::OutcomeUnknown) {
+            state.locks.iter_mut().for_each(|lock| lock.is_changing_lifetime = false);
+        }
+        if is_conditional {
+            call.executor.health.note_conditional_write(context.now.elapsed());
+        }
+        match reply? {
+            Reply::Applied => return Ok(true),
+            Reply::Rejected(reply) => Box::pin(state.start_again(writes, reply)).await?,
+        }
     }
-    for (table, part) in unhinted {
-        let statement = table.write_statement(call, &WriteStatement::TypeCheck(part)).await?;
-        statements.push(Bound { statement, row: None, values: Cells::default() });
+}
+
+/// Lets the last value for each static column win, as it would if the writes were awaited in order.
+pub(crate) fn leave_out_superseded_statics(writes: &mut [TableWrite<'_>]) -> Result<()> {
+    if writes.iter().any(|write| write.layout().has_statics) {
+        writes.iter_mut().for_each(|write| write.superseded.clear());
+        for (index, column) in batch::superseded_statics(&writes.iter().map(|it| &it.write).collect::<Vec<_>>())? {
+            writes[index].superseded.push(column);
+        }
     }
-    if !pointers.is_empty() {
-        Box::pin(lookup::write_pointers(call, pointers)).await?;
+    Ok(())
+}
+
+/// What one request holds between its steps. A plain write that reads nothing allocates none of it.
+struct State<'a> {
+    call: &'a Call<'a>,
+    /// One for each write, or none until something is learned.
+    known: Vec<Knowledge>,
+    locks: Vec<RowLock<'a>>,
+    /// The lock on which computed writes with hooks queue. No other call waits for it.
+    hook_queue: Option<RowLock<'a>>,
+    pauses: Option<Box<dyn Iterator<Item = Duration> + Send>>,
+}
+
+impl State<'_> {
+    fn knowledge(&mut self, writes: &[TableWrite<'_>]) -> &mut [Knowledge] {
+        if self.known.is_empty() {
+            self.known = writes.iter().map(Knowledge::new).collect();
+        }
+        &mut self.known
     }
-    if statements.is_empty() {
-        return Ok(Outcome::Applied);
+
+    async fn lock(&mut self, writes: &[TableWrite<'_>]) -> Result<()> {
+        if let [write] = writes
+            && write.is_computed
+            && !write.hooks.is_empty()
+            && self.hook_queue.is_none()
+        {
+            self.hook_queue = Some(self.call.lock_row(!write.row_hash()).await?);
+        }
+        let mut rows: SmallVec<_, 1> = writes.iter().map(TableWrite::row_hash).collect();
+        rows.sort_unstable();
+        rows.dedup();
+        for row in rows {
+            self.locks.push(self.call.lock_row(row).await?);
+        }
+        Ok(())
     }
-    let conditional = statements.iter().any(|bound| bound.statement.effect == Effect::Conditional);
-    let list_order = (has_lists && !call.executor.server.orders_appends()).then_some(&call.executor.list_order);
-    if let Some(order) = list_order.filter(|_| appends) {
-        Box::pin(order.wait_to_append(conditional)).await;
+
+    /// Whether the writes before this one are known to pass, of which `ready` are ready to send. If not, the next pass
+    /// reads their rows.
+    fn is_first_rejection(&mut self, writes: &[TableWrite<'_>], index: usize, ready: usize) -> bool {
+        let earlier = &mut self.knowledge(writes)[..index];
+        let were_read = earlier.iter().all(|known| known.observed.was_rejected);
+        earlier.iter_mut().for_each(|known| known.observed.was_rejected = true);
+        were_read && ready == index
     }
-    let reply = call.batch(kind, &statements).await?;
-    list_order.inspect(|order| order.note_write(conditional));
-    Ok(if !conditional || reply.applied()? { Outcome::Applied } else { Outcome::Rejected(reply) })
+
+    /// Computes a write from its row and runs its `before` hooks; `false` if there is nothing to write.
+    async fn compute(
+        &mut self,
+        writes: &mut [TableWrite<'_>],
+        index: usize,
+        compute: Option<&mut Compute<'_>>,
+    ) -> Result<bool> {
+        let row: Cells = self.known[index].observed.declared_cells(writes[index].layout()).collect();
+        if !compute.map_or(Ok(false), |compute| compute(&mut writes[index].write, &row))? {
+            return Ok(false);
+        }
+        writes[index].computed_from = Some(row);
+        let mut hooks = pin!(writes[index].hooks.before(&writes[index]));
+        if let Poll::Ready(verdict) = futures::poll!(&mut hooks) {
+            return verdict.map(|()| true);
+        }
+        // A hook may wait for anything, even for a write to this row, so it does so without the row's lock.
+        self.locks.clear();
+        match timeout(HOOK_PATIENCE, &mut hooks).await {
+            Ok(verdict) => verdict?,
+            Err(_) => {
+                self.hook_queue = None;
+                hooks.await?;
+            }
+        }
+        self.known.clear();
+        self.lock(writes).await.map(|()| true)
+    }
+
+    /// A rejected request wrote nothing, so it is safe to forget what was read and to find out why.
+    async fn start_again(&mut self, writes: &[TableWrite<'_>], reply: Rows) -> Result<()> {
+        let lost_a_race = self.known.iter().any(|known| known.observed.extent().serial);
+        let pauses = || Box::new(backoff(Duration::from_millis(4), Duration::from_millis(250))) as _;
+        if lost_a_race && !self.call.pause(self.pauses.get_or_insert_with(pauses)).await {
+            let message = "other writers kept changing the row until the deadline; nothing was written";
+            return Err(Error::new(ErrorKind::Timeout, message));
+        }
+        for (known, write) in self.knowledge(writes).iter_mut().zip(writes) {
+            known.note_rejection(write, Some(&reply).filter(|_| writes.len() == 1));
+        }
+        Ok(())
+    }
 }

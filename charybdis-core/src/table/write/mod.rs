@@ -1,145 +1,55 @@
-//! One write as data, and how it is carried out. Nothing here knows a table's Rust type.
-//!
-//! A write first *observes* what it needs of its row, then is *planned* into statements, which are then *committed*.
-//! Whenever the server's own conditions cannot say what the call means, the row is read, the call is judged against
-//! it here, and the statements are guarded by the bytes that were read.
+//! Carries out writes: `commit` drives the [decision](crate::decision), with `observe` for its reads and `send` for its
+//! statements.
 
-mod collision;
 mod commit;
-mod condition;
-mod edit;
-mod faults;
-mod lifetime;
+mod hooks;
 mod observe;
-mod plan;
-pub(crate) mod rejection;
-mod storable;
+mod send;
 
-use std::any::TypeId;
 use std::hash::{DefaultHasher, Hash, Hasher};
-use std::ops::Bound;
+use std::ops::{Deref, DerefMut};
 use std::time::{SystemTime, UNIX_EPOCH};
 
-pub(crate) use collision::{check_collisions, resolve_statics};
-pub(crate) use commit::{Outcome, commit, contention_pauses, kept_changing, send};
-pub(crate) use condition::Condition;
-pub(crate) use edit::Edits;
-pub(crate) use faults::check_view_rounds;
-pub(crate) use observe::Basis;
+pub(crate) use commit::{Compute, commit, leave_out_superseded_statics};
+pub(crate) use hooks::{Hooks, Moment, UntypedHook};
 
+use super::builder::Pending;
 use super::core::TableCore;
-use super::hook::Hooks;
-use super::manager::TableManager;
 use super::ttl::Ttl;
-use crate::codec::{Arg, Cells, CqlValue, Layout};
-use crate::cql::write::Test;
+use crate::codec::Cells;
+use crate::decision::{Assigns, Mutation, Requires, Verb, Write};
 use crate::error::{Error, Result};
-use crate::exec::Options;
-use crate::model::Table;
-use crate::spec::ColumnKind;
+use crate::exec::{BatchType, Options};
 
-/// What a write does.
-#[derive(Debug)]
-pub(crate) enum Action {
-    Insert,
-    Upsert {
-        skip_nulls: bool,
-    },
-    Update,
-    /// Writes the columns of the row that differ from what was read.
-    Modify {
-        changed: Vec<usize>,
-    },
-    Patch {
-        blind: bool,
-    },
-    PatchStatic,
-    Touch,
-    Increment,
-    Delete,
-    /// The cells are a prefix of the key, and the bounds apply to the column after it.
-    DeleteRange {
-        start: Bound<Vec<u8>>,
-        end: Bound<Vec<u8>>,
-    },
-    Truncate,
-}
-
-/// A write with its values encoded. Public only so that the traits for batch members can name it.
-#[doc(hidden)]
-pub struct Write<'a> {
+/// A [`Write`] with the table, hooks and options that it is carried out with.
+pub struct TableWrite<'a> {
     pub(crate) table: &'a TableCore,
     pub(crate) hooks: &'a Hooks,
-    row_type: TypeId,
-    pub(crate) action: Action,
-    /// The whole row, or as much of its key as the action takes.
-    pub(crate) cells: Cells,
-    pub(crate) edits: Edits,
-    pub(crate) conditions: Vec<Condition>,
-    /// Whether `if_exists` was called.
-    pub(crate) if_exists: bool,
-    /// In seconds, where 0 is never.
-    ttl: Option<i32>,
-    /// In microseconds.
-    timestamp: Option<i64>,
     pub(crate) options: Options,
-    /// Static columns that a later write of the same batch sets.
-    superseded: Vec<usize>,
+    pub(crate) write: Write<'a>,
     /// The first mistake in building the write, kept for the await.
-    fault: Option<Error>,
+    mistake: Option<Error>,
 }
 
-impl<T: Table> TableManager<T> {
-    pub(crate) fn write(&self, action: Action, cells: Result<Cells>) -> Write<'_> {
-        Write::new(&self.core, &self.hooks, TypeId::of::<T>(), action, cells)
-    }
-}
-
-impl<'a> Write<'a> {
-    /// A write to a table of our own.
-    pub(crate) fn internal(table: &'a TableCore, action: Action, cells: Cells) -> Self {
-        Self::new(table, Hooks::NONE, TypeId::of::<()>(), action, Ok(cells))
+impl<'a> TableWrite<'a> {
+    pub(crate) fn new(table: &'a TableCore, hooks: &'a Hooks, verb: Verb, cells: Result<Cells>) -> Self {
+        let (cells, mistake) = cells.map_or_else(|error| (Cells::default(), Some(error)), |cells| (cells, None));
+        Self { table, hooks, options: Options::default(), write: Write::new(&table.target, verb, cells), mistake }
     }
 
-    fn new(table: &'a TableCore, hooks: &'a Hooks, row_type: TypeId, action: Action, cells: Result<Cells>) -> Self {
-        let (cells, fault) = match cells {
-            Ok(cells) => (cells, None),
-            Err(fault) => (Cells::default(), Some(fault)),
-        };
-        Self {
-            table,
-            hooks,
-            row_type,
-            action,
-            cells,
-            edits: Edits::default(),
-            conditions: Vec::new(),
-            if_exists: false,
-            ttl: None,
-            timestamp: None,
-            options: Options::default(),
-            superseded: Vec::new(),
-            fault,
-        }
-    }
-
-    pub(crate) fn layout(&self) -> &'a Layout {
-        &self.table.layout
+    /// The write that stores a row in a side table. It never expires, whatever default TTL that table is given.
+    pub(crate) fn side_row(table: &'a TableCore, cells: Cells) -> Self {
+        let upsert = Verb { name: "upsert", mutation: Mutation::Row(Assigns::All), requires: Requires::Nothing };
+        let mut write = Self::new(table, Hooks::NONE, upsert, Ok(cells));
+        write.ttl = Some(0);
+        write
     }
 
     /// Runs a step of building the write, and keeps its error for the await.
-    pub(crate) fn build(&mut self, step: impl FnOnce(&mut Self) -> Result<()>) {
-        if self.fault.is_none() {
-            self.fault = step(self).err();
+    pub(crate) fn build(&mut self, step: impl FnOnce(&mut Write<'a>) -> Result<()>) {
+        if self.mistake.is_none() {
+            self.mistake = step(&mut self.write).err();
         }
-    }
-
-    pub(crate) fn has_ttl(&self) -> bool {
-        self.ttl.is_some()
-    }
-
-    pub(crate) fn has_timestamp(&self) -> bool {
-        self.timestamp.is_some()
     }
 
     pub(crate) fn set_ttl(&mut self, ttl: Ttl) {
@@ -151,134 +61,54 @@ impl<'a> Write<'a> {
             Ok(after) => i64::try_from(after.as_micros()),
             Err(before) => i64::try_from(before.duration().as_micros()).map(|micros| -micros),
         };
-        self.build(|write| {
-            write.timestamp =
-                Some(micros.map_err(|_| Error::invalid("the timestamp does not fit 64-bit microseconds"))?);
-            Ok(())
-        });
+        let micros = micros.map_err(|_| Error::invalid("the timestamp does not fit 64-bit microseconds"));
+        self.build(|write| micros.map(|micros| write.timestamp = Some(micros)));
     }
 
-    pub(crate) fn add_condition<V: CqlValue>(
-        &mut self,
-        column: usize,
-        test: Test,
-        operands: impl IntoIterator<Item: Arg<V>>,
-    ) {
-        self.build(|write| {
-            let mut cells = Cells::default();
-            operands.into_iter().try_for_each(|operand| write.layout().encode_value(column, &operand, &mut cells))?;
-            write.conditions.push(Condition::new::<V>(write.layout(), column, test, cells)?);
-            Ok(())
-        });
+    /// Refuses what cannot work, before any hook runs or anything is sent.
+    pub(crate) fn check(&mut self) -> Result<()> {
+        self.mistake.take().map_or_else(|| self.write.check(), Err)
     }
 
-    pub(crate) fn verb(&self) -> &'static str {
-        match self.action {
-            Action::Insert => "insert",
-            Action::Upsert { .. } => "upsert",
-            Action::Update => "update",
-            Action::Modify { .. } => "modify",
-            Action::Patch { .. } => "patch",
-            Action::PatchStatic => "patch_static",
-            Action::Touch => "touch",
-            Action::Increment => "increment",
-            Action::Delete if self.table.spec().is_counter_table() => "retire",
-            Action::Delete => "delete",
-            Action::DeleteRange { .. } if self.deletes_partition() => "delete_partition",
-            Action::DeleteRange { .. } => "delete_range",
-            Action::Truncate => "truncate",
-        }
-    }
-
-    pub(crate) fn deletes_partition(&self) -> bool {
-        matches!(self.action, Action::DeleteRange { start: Bound::Unbounded, end: Bound::Unbounded })
-            && self.cells.len() == self.layout().partition_len
-    }
-
-    /// Whether the write is refused if its row is missing.
-    pub(crate) fn needs_row(&self) -> bool {
-        match self.action {
-            Action::Update | Action::Modify { .. } | Action::Patch { blind: false } | Action::Touch => true,
-            Action::Delete => self.if_exists || !self.conditions.is_empty(),
-            _ => false,
-        }
-    }
-
-    pub(crate) fn is_conditional(&self) -> bool {
-        matches!(self.action, Action::Insert) || self.needs_row() || !self.conditions.is_empty()
-    }
-
-    /// The first `len` cells of the key.
-    pub(crate) fn key(&self, len: usize) -> impl ExactSizeIterator<Item = Option<&[u8]>> + Clone {
-        self.cells.iter().take(len)
-    }
-
-    /// Names the row for taking turns on it.
-    pub(crate) fn row_hash(&self) -> u64 {
+    /// Names the row for its lock.
+    fn row_hash(&self) -> u64 {
         let mut hasher = DefaultHasher::new();
         (&self.table.keyspace, &self.table.spec().name).hash(&mut hasher);
         self.key(self.layout().key_len).for_each(|cell| cell.hash(&mut hasher));
         hasher.finish()
     }
 
-    /// The whole value that the write gives a column outside the key, if it gives one. `Some(None)` clears it.
-    pub(crate) fn assigned(&self, column: usize) -> Option<Option<&[u8]>> {
-        let is_static = self.layout().columns().get(column)?.kind == ColumnKind::Static;
-        if is_static && self.superseded.contains(&column) {
-            return None;
-        }
-        let value = self.cells.get(column);
-        match &self.action {
-            Action::Upsert { skip_nulls: false } | Action::Update if !is_static => Some(value),
-            Action::Insert | Action::Upsert { .. } | Action::Update => value.map(Some),
-            Action::Modify { changed } => changed.contains(&column).then_some(value),
-            _ => self.edits.assigned(column),
-        }
+    /// The future of an awaited builder.
+    pub(crate) fn start(mut self) -> Pending<'a, ()> {
+        Box::pin(self.table.operation(self.verb.name).run(async move { self.run(None).await }))
     }
 
-    /// Whether the write changes a column outside the key in any way.
-    fn changes(&self, column: usize) -> bool {
-        self.assigned(column).is_some() || self.edits.of(column).next().is_some()
+    /// Checks the write and carries it out between its hooks. With `compute`, its values come from its stored row.
+    pub(crate) async fn run(&mut self, compute: Option<&mut Compute<'_>>) -> Result<()> {
+        self.check()?;
+        self.is_computed = compute.is_some();
+        if !self.is_computed {
+            self.hooks.before(self).await?;
+        }
+        let call = self.table.executor.call(&self.options);
+        let outcome = commit(&call, std::slice::from_mut(self), BatchType::Unlogged, compute).await;
+        if !matches!(outcome, Ok(false)) {
+            self.hooks.after(self, outcome.as_ref().err()).await;
+        }
+        outcome.map(drop)
     }
+}
 
-    /// Whether the write's edits of a column are made here, on the value that was read, and sent as a whole value.
-    fn rewrites(&self, column: usize) -> bool {
-        let ty = &self.layout().columns()[column].ty;
-        let may_miss = || self.table.executor.server.respells_list_elements() && ty.has_several_encodings();
-        self.edits.of(column).any(|edit| edit.endangers_index || (edit.removes_from_list(ty) && may_miss()))
-            && self.is_conditional()
+impl<'a> Deref for TableWrite<'a> {
+    type Target = Write<'a>;
+
+    fn deref(&self) -> &Write<'a> {
+        &self.write
     }
+}
 
-    /// Refuses what cannot work, before any hook runs or anything is sent.
-    pub(crate) fn check(&mut self) -> Result<()> {
-        if let Some(fault) = self.fault.take() {
-            return Err(fault);
-        }
-        if matches!(self.action, Action::Patch { .. } | Action::PatchStatic) {
-            self.edits.check_not_empty()?;
-        }
-        if self.table.spec().base.is_some() {
-            return Err(Error::invalid("a view changes only when its base table does"));
-        }
-        let blind = matches!(self.action, Action::Patch { blind: true });
-        if blind && (self.if_exists || !self.conditions.is_empty()) {
-            return Err(Error::invalid("a blind patch cannot have conditions"));
-        }
-        if self.timestamp.is_some() && self.is_conditional() {
-            return Err(Error::invalid("a conditional write takes the server's clock, so it cannot have a timestamp"));
-        }
-        // ScyllaDB places an element by its write's timestamp, so of two with the same one only one stays.
-        if self.timestamp.is_some() && self.edits.lengthen_a_list() {
-            return Err(Error::invalid("a list is ordered by the server's clock, so adding to one takes no timestamp"));
-        }
-        if !self.is_conditional()
-            && let Some(lookup) = self.table.lookups.iter().find(|lookup| lookup.needs_stored(self))
-        {
-            let name = &lookup.name;
-            return Err(Error::invalid(format!(
-                "this write sets only some columns of lookup `{name}`; set them all, or use `patch` without `blind`"
-            )));
-        }
-        if self.conditions.is_empty() { Ok(()) } else { self.check_conditions() }
+impl DerefMut for TableWrite<'_> {
+    fn deref_mut(&mut self) -> &mut Self::Target {
+        &mut self.write
     }
 }

@@ -1,158 +1,141 @@
-//! What a write reads of its row before it is planned.
+//! Does the reads that a write asks for.
 
-use tokio::time::Instant;
+use std::sync::Arc;
+use std::time::Instant;
 
-use super::lifetime::Lifetime;
-use super::{Action, Write};
+use super::TableWrite;
 use crate::codec::Cells;
-use crate::cql::write::{Part, WriteStatement};
+use crate::cql::write::WriteStatement;
+use crate::decision::{FoundRow, Lifetime, Observed, Read, RowRead, Values};
 use crate::error::Result;
-use crate::exec::{Call, Route, Rows};
-use crate::table::core::TableCore;
+use crate::exec::{Call, Prepared, Route, Rows};
+use crate::table::core::{StoredColumns, TableCore};
 
-/// A row as the server stores it.
-#[derive(Debug)]
-pub(crate) struct Stored {
-    pub cells: Cells,
-    pub lifetime: Lifetime,
+/// What one write has learned.
+pub(super) struct Knowledge {
+    pub observed: Observed,
+    /// The columns that its row was read with, if they are more than the struct declares.
+    columns: Option<Arc<StoredColumns>>,
 }
 
-/// What a write knows of its row.
-#[derive(Debug)]
-pub(crate) enum Basis {
-    Unread,
-    Lifetime(Lifetime),
-    Stored(Stored),
+impl Knowledge {
+    pub(super) fn new(write: &TableWrite<'_>) -> Self {
+        let mut observed = Observed::default();
+        observed.lifetime_in_doubt = write.table.executor.row_locks.is_lifetime_in_doubt(write.row_hash());
+        Self { observed, columns: None }
+    }
+
+    /// The prepared form of a statement that names the columns which the write knows of.
+    pub(super) async fn statement(
+        known: Option<&Self>,
+        call: &Call<'_>,
+        table: &TableCore,
+        shape: &WriteStatement,
+    ) -> Result<Arc<Prepared>> {
+        match known.and_then(|known| known.columns.as_ref()) {
+            Some(columns) => Box::pin(columns.statement(call, &table.keyspace, shape)).await,
+            None => table.write_statement(call, shape).await,
+        }
+    }
+
+    pub(super) async fn read(&mut self, call: &Call<'_>, write: &TableWrite<'_>, read: Read) -> Result<()> {
+        let (table, key) = (write.table, write.key(write.layout().key_len));
+        match read {
+            Read::Catalog => self.observed.catalog = Some(table.facts(call).await?),
+            Read::DefaultTtl => self.observed.has_default_ttl = Some(table.has_default_ttl(call).await?),
+            Read::Row(read) => {
+                let found = self.read_row(call, table, &key.collect(), read).await?;
+                self.observed.record_row(read, found);
+            }
+            Read::CellLifetime { column, element } => {
+                let statement =
+                    Self::statement(Some(self), call, table, &WriteStatement::ReadCellLifetime { column }).await?;
+                let mut values: Cells = element.iter().flat_map(|element| [Some(&element[..]); 2]).collect();
+                values.extend(key);
+                let found = timed_read(&quorum(call), &statement, &values, 0).await?;
+                self.observed.record_cell_lifetime(found.and_then(|row| row.lifetime).unwrap_or(Lifetime::Unknown));
+            }
+        }
+        Ok(())
+    }
+
+    async fn read_row(
+        &mut self,
+        call: &Call<'_>,
+        table: &TableCore,
+        key: &Cells,
+        read: RowRead,
+    ) -> Result<Option<FoundRow>> {
+        let (quorum, serial) = (quorum(call), call.serially());
+        let call = if read.serial { &serial } else { &quorum };
+        let lifetime = async || table.read_declared(&quorum, key, RowRead { values: Values::None, ..read }).await;
+        let (values, lifetime) = match read {
+            RowRead { values: Values::None, .. } => return lifetime().await,
+            RowRead { values: Values::Declared, .. } => {
+                self.columns = None;
+                return table.read_declared(call, key, read).await;
+            }
+            // `SELECT *` cannot also ask for a TTL.
+            RowRead { lifetime: false, .. } => (table.read_all_columns(call, key).await?, Some(FoundRow::default())),
+            // A serial read may finish a write, which the other read must then see.
+            RowRead { serial: true, .. } => (table.read_all_columns(call, key).await?, lifetime().await?),
+            _ => futures::try_join!(table.read_all_columns(call, key), lifetime())?,
+        };
+        let Some(((cells, columns), found)) = values.zip(lifetime) else { return Ok(None) };
+        self.columns = Some(columns).filter(|columns| columns.spec.columns.len() > table.spec().columns.len());
+        Ok(Some(FoundRow { cells, spec: self.columns.as_ref().map(|columns| Arc::clone(&columns.spec)), ..found }))
+    }
+
+    /// Forgets what was read. `reply` is the server's answer, if this write was alone in its request.
+    pub(super) fn note_rejection(&mut self, write: &TableWrite<'_>, reply: Option<&Rows>) {
+        // After a read of the values the guard tests those, and says nothing about the call's own conditions.
+        let was_unread = self.observed.extent().values == Values::None;
+        let may_have_false_null =
+            |reply: &Rows| write.target.server.hides_growing_udts() && reply.keyspace_with_null_udt().is_some();
+        *self = Self::new(write);
+        self.observed.was_rejected = true;
+        self.observed.rejecting_row = reply.filter(|reply| was_unread && !may_have_false_null(reply)).map(|reply| {
+            // The servers send different columns in different orders, so each is found by name.
+            let positions: Vec<_> =
+                write.layout().columns().iter().map(|column| reply.position(&column.name)).collect();
+            let mut first = None;
+            // A reply that cannot be walked only costs the detail: the rejection itself is certain.
+            let _ = reply.for_each(|row| {
+                first.get_or_insert_with(|| positions.iter().map(|position| *row.get((*position)?)?).collect());
+                Ok(())
+            });
+            first.unwrap_or_default()
+        });
+    }
 }
 
 impl TableCore {
-    /// Reads the row with this key, or for a partition key the static columns.
-    pub(crate) async fn read_stored(&self, call: &Call<'_>, key: &Cells) -> Result<Option<Stored>> {
-        let whole_key = key.len() == self.layout.key_len;
-        let shape = if whole_key { WriteStatement::ReadRow } else { WriteStatement::ReadStatics };
-        let (rows, asked) = self.timed_read(call, &shape, key).await?;
-        rows.single(|row| {
-            let (cells, times) = row.split_at(self.layout.columns().len().min(row.len()));
-            let lifetime = if self.spec().never_expires { Lifetime::Endless } else { Lifetime::of(times, asked) };
-            Ok(Stored { cells: cells.iter().copied().collect(), lifetime })
-        })
-    }
-
-    async fn read_lifetime(&self, call: &Call<'_>, key: &Cells) -> Result<Option<Lifetime>> {
-        let (rows, asked) = self.timed_read(call, &WriteStatement::ReadLifetime, key).await?;
-        rows.single(|times| Ok(Lifetime::of(times, asked)))
-    }
-
-    /// Reads through the node that will coordinate the write, since it is that node's clock that counts.
-    async fn timed_read(&self, call: &Call<'_>, shape: &WriteStatement, key: &Cells) -> Result<(Rows, Instant)> {
-        let statement = self.write_statement(call, shape).await?;
-        let asked = Instant::now();
-        Ok((Call { route: Route::FirstReplica, ..call.clone() }.execute(&statement, key).await?, asked))
-    }
-}
-
-/// How much of its row a write must read.
-#[derive(PartialEq, Eq)]
-enum Need {
-    Nothing,
-    Lifetime,
-    Row,
-    /// The answer rests on the read alone, so it must see every conditional write.
-    RowSerially,
-}
-
-impl Write<'_> {
-    fn need(&self) -> Need {
-        let spec = self.table.spec();
-        if !self.conditions.iter().all(|condition| condition.can_be_sent(self.layout())) {
-            return Need::RowSerially;
-        }
-        let edit_reads = (self.edits.need_stored(self.layout())
-            && !matches!(self.action, Action::Patch { blind: true }))
-            || (self.edits.endanger_an_index() && self.is_conditional());
-        if !self.needs_row() || matches!(self.action, Action::Delete) {
-            return if edit_reads { Need::Row } else { Need::Nothing };
-        }
-        if Part::Row.columns(spec).next().is_none() {
-            return Need::RowSerially;
-        }
-        match (&self.action, self.ttl) {
-            _ if edit_reads || self.table.lookups.iter().any(|lookup| lookup.needs_stored(self)) => Need::Row,
-            _ if spec.never_expires => Need::Nothing,
-            (Action::Update, Some(_)) => Need::Nothing,
-            (Action::Update, None) => Need::Lifetime,
-            (_, Some(_)) => Need::Row,
-            (_, None) if !self.changes_part(Part::Row) => Need::Nothing,
-            (_, None) if spec.options.default_ttl.is_some_and(|ttl| ttl > 0) => Need::Row,
-            (_, None) => Need::Lifetime,
-        }
-    }
-
-    pub(crate) fn changes_part(&self, part: Part) -> bool {
-        (part == Part::Row || self.layout().has_statics)
-            && part.columns(self.table.spec()).any(|(column, _)| self.changes(column))
-    }
-
-    pub(crate) fn may_meet_false_nulls(&self) -> bool {
-        self.layout().has_udts && self.table.executor.server.hides_growing_udts()
-    }
-
-    pub(crate) fn reads_first(&self) -> bool {
-        self.need() != Need::Nothing
-    }
-
-    /// Whether the write reads its row, or changes the lifetime that another write of this process may be reading.
-    pub(crate) fn takes_turns(&self) -> bool {
-        let sets_lifetime = self.ttl.is_some() || matches!(self.action, Action::Insert | Action::Delete);
-        self.is_conditional() && ((sets_lifetime && !self.table.spec().never_expires) || self.reads_first())
-    }
-
-    /// Reads what the write needs. After a rejection, `careful` has it read its whole row serially.
-    ///
-    /// # Errors
-    /// The write's own rejection, if what was read rules it out.
-    pub(crate) async fn observe(&self, call: &Call<'_>, careful: bool) -> Result<Basis> {
-        let need = if careful && self.is_conditional() { Need::RowSerially } else { self.need() };
-        if need == Need::Nothing {
-            return Ok(Basis::Unread);
-        }
-        Box::pin(self.read(call, need)).await
-    }
-
-    async fn read(&self, call: &Call<'_>, mut need: Need) -> Result<Basis> {
-        let key: Cells = self.key(self.layout().key_len).collect();
-        let quorum = call.at_quorum();
-        if need == Need::Lifetime {
-            need = match self.table.read_lifetime(&quorum, &key).await? {
-                // Only a read of the values is repeated if a null may be false.
-                Some(Lifetime::Unknown) if self.may_meet_false_nulls() => Need::Row,
-                Some(lifetime) if lifetime == Lifetime::Endless || matches!(self.action, Action::Update) => {
-                    return Ok(Basis::Lifetime(lifetime));
-                }
-                Some(_) => Need::Row,
-                None => Need::RowSerially,
-            };
-        }
-        // A quorum read is enough to go ahead on, since the statement is guarded by it. It is not enough to refuse on.
-        if need == Need::Row
-            && let Ok(basis) = self.judge(self.table.read_stored(&quorum, &key).await?)
-        {
-            return Ok(basis);
-        }
-        self.judge(self.table.read_stored(&call.serially(), &key).await?)
-    }
-
-    fn judge(&self, stored: Option<Stored>) -> Result<Basis> {
-        let stored = match stored {
-            Some(stored) if matches!(self.action, Action::Insert) => return Err(self.rejected_by(Some(&stored.cells))),
-            Some(stored) => stored,
-            None if self.needs_row() => return Err(self.rejected_by(None)),
-            None if matches!(self.action, Action::Insert) => return Ok(Basis::Unread),
-            None => Stored { cells: Cells::default(), lifetime: Lifetime::Endless },
+    /// Reads the struct's columns of a row, its lifetime, or both. For a partition's key it reads the static columns.
+    pub(crate) async fn read_declared(&self, call: &Call<'_>, key: &Cells, read: RowRead) -> Result<Option<FoundRow>> {
+        let (shape, columns) = match read.values {
+            Values::None => (WriteStatement::ReadLifetime, 0),
+            _ if key.len() < self.layout.key_len => (WriteStatement::ReadStatics, self.layout.columns().len()),
+            _ => (WriteStatement::ReadRow { lifetime: read.lifetime }, self.layout.columns().len()),
         };
-        if self.conditions.iter().all(|condition| condition.holds(self.layout(), stored.cells.get(condition.column))) {
-            return Ok(Basis::Stored(stored));
-        }
-        Err(self.rejected_by(Some(&stored.cells)))
+        timed_read(call, &*self.write_statement(call, &shape).await?, key, columns).await
     }
+}
+
+/// Reads through the node that will coordinate the write, since it is that node's clock that counts.
+fn quorum<'a>(call: &Call<'a>) -> Call<'a> {
+    Call { route: Route::FirstReplica, ..call.at_quorum() }
+}
+
+/// Runs a read whose rows have this many columns' values, and then perhaps a lifetime.
+async fn timed_read(call: &Call<'_>, statement: &Prepared, values: &Cells, columns: usize) -> Result<Option<FoundRow>> {
+    let asked = Instant::now();
+    let reply = call.execute(statement, values).await?;
+    let now = Instant::now();
+    // A Paxos round takes up to four round trips, and longer among racing writers.
+    let margin = (4 * (now - asked)).max(2 * call.executor.health.slow_conditional_write());
+    reply.single(|row| {
+        let (cells, times) = row.split_at(columns.min(row.len()));
+        let lifetime = (!times.is_empty()).then(|| Lifetime::of(times, now, margin));
+        Ok(FoundRow { cells: cells.iter().copied().collect(), spec: None, lifetime })
+    })
 }

@@ -4,7 +4,7 @@ use std::ops::{Deref, DerefMut};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::readable::RequireReadable;
+use crate::codec::json_check::RequireReadable;
 use crate::codec::value::{CqlValue, Encoded, ListItem, Shape, ValueError, required};
 use crate::spec::CqlType;
 

@@ -10,8 +10,6 @@ mod jiff;
 pub(super) mod json;
 #[cfg(feature = "num-bigint")]
 mod num_bigint;
-#[cfg(feature = "json")]
-mod readable;
 #[cfg(feature = "rust_decimal")]
 mod rust_decimal;
 #[cfg(feature = "secrecy")]

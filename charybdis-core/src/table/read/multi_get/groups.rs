@@ -134,12 +134,12 @@ fn across_partitions<'a>(
             let Some(replica) = is_listable.then(|| owner(key[0].token)).flatten() else {
                 return Some(KeyGroup { keys: [*key].into(), replica: None });
             };
-            let id = (replica.0.host_id, replica.1);
-            let request =
-                filling.entry(id).or_insert_with(|| KeyGroup { keys: SmallVec::new(), replica: Some(replica) });
+            let request = filling
+                .entry(replica.clone())
+                .or_insert_with_key(|replica| KeyGroup { keys: SmallVec::new(), replica: Some(replica.clone()) });
             request.keys.push(key);
             if request.keys.len() == PARTITIONS_PER_REQUEST {
-                return filling.remove(&id);
+                return filling.remove(&replica);
             }
         }
         filling.extract_if(|_, _| true).next().map(|(_, request)| request)

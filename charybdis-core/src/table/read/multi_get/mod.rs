@@ -4,7 +4,6 @@ pub(crate) mod groups;
 pub(crate) mod keys;
 
 use futures::stream::{FuturesUnordered, TryStreamExt};
-use scylla::response::PagingState;
 use smallvec::SmallVec;
 
 use super::multi_get::groups::{Groups, KeyGroup, by_token};
@@ -13,7 +12,7 @@ use super::options::ReadOptions;
 use super::page_size::MOST_ROWS;
 use crate::cql::read::Selection;
 use crate::error::Result;
-use crate::exec::{Call, Route, Rows};
+use crate::exec::{Call, PagingState, Route, Rows};
 use crate::table::core::TableCore;
 
 /// How many rows a call keeps asked for and unanswered, as far as `REQUESTS_IN_FLIGHT` allows.
@@ -33,12 +32,12 @@ impl TableCore {
         keys: &Keys<'_>,
         found: Found<'_>,
     ) -> Result<()> {
-        let cluster = self.executor.session.get_cluster_state();
+        let cluster = self.executor.cluster();
         // A serial read covers one partition.
         let serial = call.consistency.is_some_and(|consistency| consistency.is_serial());
         let owner = |token| match serial {
             true => None,
-            false => self.executor.first_replica(&cluster, &self.keyspace, &self.spec().name, token),
+            false => self.coordinator(&cluster, token),
         };
         let mut wanted = by_token(keys);
         let mut groups = Groups::new(keys, &mut wanted);

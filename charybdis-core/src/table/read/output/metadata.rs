@@ -27,6 +27,7 @@ pub struct WithMetadata<T> {
 
 /// What remains of a row's lifetime.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Expiry {
     /// The row expires after this many whole seconds.
     In(Duration),

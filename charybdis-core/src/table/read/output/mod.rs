@@ -5,7 +5,7 @@ pub(crate) mod metadata;
 use std::slice;
 
 use super::output::metadata::WithMetadata;
-use crate::codec::{CqlValue, Layout};
+use crate::codec::{CqlValue, Layout, Sealed};
 use crate::cql::read::{Leading, Selection, Selector};
 use crate::error::{Error, ErrorKind, Result};
 use crate::model::{Column, StaticColumn, Table};
@@ -16,6 +16,9 @@ use crate::model::{Column, StaticColumn, Table};
     label = "expected one of the table's column constants, or a tuple of them"
 )]
 pub trait Columns<T> {
+    #[doc(hidden)]
+    const SEALED: Sealed;
+
     /// The column's type, or the tuple of their types.
     type Values: Send + 'static;
 
@@ -47,6 +50,8 @@ pub trait Projection<T>: Sized + Send + 'static {
 }
 
 impl<T, V: CqlValue, M> Columns<T> for Column<T, V, M> {
+    const SEALED: Sealed = Sealed;
+
     type Values = V;
 
     fn pick(&self, picker: &mut Picker<'_>) {
@@ -65,6 +70,8 @@ macro_rules! tuple_columns {
     ($($c:ident $i:tt)+;) => {
         #[diagnostic::do_not_recommend]
         impl<T, $($c: Columns<T>),+> Columns<T> for ($($c,)+) {
+            const SEALED: Sealed = Sealed;
+
             type Values = ($($c::Values,)+);
 
             fn pick(&self, picker: &mut Picker<'_>) {
@@ -102,7 +109,20 @@ impl Picks {
 
     #[inline]
     pub(crate) fn decode<R>(&self, layout: &Layout, cells: &[Option<&[u8]>], decode: Decode<R>) -> Result<R> {
-        decode(&mut Picked { layout, cells, places: self.places.iter() })
+        let row = decode(&mut Picked { layout, cells, places: self.places.iter() });
+        if self.selection.leading == Leading::Key { row.map_err(|error| layout.name_row(error, cells)) } else { row }
+    }
+}
+
+/// Gives `None` for a row that does not decode, if the call skips those.
+#[inline]
+pub(crate) fn or_skip<R>(row: Result<R>, skips_undecodable: bool) -> Result<Option<R>> {
+    match row {
+        Err(error) if skips_undecodable && error.kind() == ErrorKind::Decode => {
+            tracing::warn!(%error, "skipped a row that does not decode");
+            Ok(None)
+        }
+        row => row.map(Some),
     }
 }
 

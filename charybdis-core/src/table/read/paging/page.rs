@@ -23,13 +23,33 @@ const MAX_PAGE_ROWS: usize = 10_000;
 pub(crate) const CURSOR: Format = Format { name: "cursor", tag: 1, max_chars: 180_000 };
 
 /// One page of a read.
-#[derive(Debug, Clone, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[derive(Debug, Clone, serde::Serialize, serde::Deserialize)]
+#[non_exhaustive]
 pub struct Page<R> {
-    /// As many rows as were asked for, unless this is the last page.
+    /// As many rows as were asked for, unless this is the last page or has skipped 10,000.
     pub rows: Vec<R>,
     /// Where the next page starts; `None` if no row follows.
     pub next: Option<Cursor>,
+    /// The error of each row that [`skip_undecodable`](crate::table::Select::skip_undecodable) left out, with its
+    /// [`key`](Error::key). Neither serde nor `==` looks at these.
+    #[serde(skip)]
+    pub skipped: Vec<Error>,
 }
+
+impl<R> Page<R> {
+    /// Makes a page, for test doubles and for rows that were converted.
+    pub fn new(rows: Vec<R>, next: Option<Cursor>) -> Self {
+        Self { rows, next, skipped: Vec::new() }
+    }
+}
+
+impl<R: PartialEq> PartialEq for Page<R> {
+    fn eq(&self, other: &Self) -> bool {
+        (&self.rows, &self.next) == (&other.rows, &other.next)
+    }
+}
+
+impl<R: Eq> Eq for Page<R> {}
 
 /// Where the next page of one query starts. Its text, through `Display`, `FromStr` and serde, is safe in a URL.
 ///
@@ -49,16 +69,17 @@ pub(crate) struct PageRequest {
 }
 
 impl TableCore {
-    /// Hands out the rows of one page, and gives the cursor of the next.
+    /// Hands out the rows of one page, and gives the cursor of the next and the errors of the rows that it skipped.
     pub(crate) async fn read_page(
         &self,
         query: Query,
         picks: Picks,
         PageRequest { size, cursor, check_key }: PageRequest,
         collect: Collect<'_>,
-    ) -> Result<Option<Cursor>> {
+    ) -> Result<(Option<Cursor>, Vec<Error>)> {
         let layout = &*self.layout;
-        let (fingerprint, limit) = (envelope::fingerprint(self, &query), query.limit);
+        let (fingerprint, limit, operation) =
+            (envelope::fingerprint(self, &query), query.limit, self.operation(query.verb));
         let (query, mut source) = query.check(layout, picks)?;
         check_page_size(size)?;
         let in_partition = matches!(source, Source::Partition(_));
@@ -69,17 +90,21 @@ impl TableCore {
         }
         // One row more than the page tells whether another page follows.
         let wanted = limit.map_or(usize::MAX, |limit| limit.saturating_sub(served)).min(size + 1);
-        let (mut seen, mut last, mut next_token) = (0, None, None);
+        let (mut collected, mut skipped, mut last, mut next_token) = (0, Vec::new(), None, None);
         let mut visit = |cells: &[Option<&[u8]>]| {
-            seen += 1;
-            if seen > size {
-                next_token = Some(token_of(cells.iter().copied().take(layout.partition_len)));
+            if last.is_some() {
+                next_token.get_or_insert_with(|| token_of(cells.iter().copied().take(layout.partition_len)));
                 return Ok(());
             }
-            if seen == size {
+            let row = collect(&query.picks, cells);
+            match &row {
+                Ok(()) => collected += 1,
+                Err(error) => skipped.push(operation.named(error.clone())),
+            }
+            if collected == size || skipped.len() == MAX_PAGE_ROWS {
                 last = Some(Position::of_row(layout, cells.iter().copied()));
             }
-            collect(&query.picks, cells)
+            row
         };
         let mut reader = Reader::new(
             self,
@@ -90,7 +115,7 @@ impl TableCore {
         );
         reader.read_all(&query.options.start(&self.executor), &mut visit).await?;
 
-        Ok(last.zip(next_token).map(|(last, next_token)| {
+        let next = last.zip(next_token).map(|(last, next_token)| {
             let mut body = Vec::new();
             match &last {
                 Position::Row(key, _) if in_partition => {
@@ -100,10 +125,11 @@ impl TableCore {
                 _ => envelope::put_position(&mut body, &Position::Token(last.token())),
             }
             if limit.is_some() {
-                body.put_u64((served + size) as u64);
+                body.put_u64((served + collected) as u64);
             }
             Cursor(Envelope { query: fingerprint, body })
-        }))
+        });
+        Ok((next, skipped))
     }
 }
 

@@ -2,11 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use scylla::cluster::ClusterState;
-
 use crate::codec::{Cells, Layout};
 use crate::exec::token_of;
-use crate::table::core::TableCore;
 
 /// The rows after a place in the table, up to and including those of the partitions with the token `end`.
 #[derive(Debug, Clone, PartialEq)]
@@ -76,20 +73,4 @@ impl TokenRange {
         let first = start.saturating_add(1) | (step - 1);
         std::iter::successors(Some(first), |cut| cut.checked_add(step)).take_while(|cut| *cut < self.end).collect()
     }
-}
-
-/// The tokens at which the replicas of a table change, as far as the driver tells.
-pub(crate) fn ownership_cuts(cluster: &ClusterState, table: &TableCore) -> Vec<i64> {
-    let has_tablets = cluster.get_keyspace(&table.keyspace).is_some_and(|keyspace| keyspace.tablet_based);
-    if has_tablets || cluster.get_nodes_info().len() == 1 {
-        return Vec::new();
-    }
-    let owners = |token| {
-        let replicas = table.executor.replicas(cluster, &table.keyspace, &table.spec().name, token);
-        replicas.into_iter().map(|(node, _)| node.host_id).collect::<BTreeSet<_>>()
-    };
-    let tokens = cluster.replica_locator().ring().iter().map(|(token, _)| token.value());
-    let ring: Vec<_> = tokens.map(|token| (token, owners(token))).collect();
-    let with_next = ring.iter().zip(ring.iter().cycle().skip(1));
-    with_next.filter(|((_, these), (_, next))| these != next).map(|((token, _), _)| *token).collect()
 }

@@ -3,23 +3,25 @@
 pub(crate) mod source;
 
 use std::marker::PhantomData;
-use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use futures::future::BoxFuture;
 use futures::stream::{BoxStream, StreamExt};
 
 use super::bulk::source::{RowItem, Source};
+use super::write::delete::DELETE;
+use super::write::row::{INSERT, UPSERT, UPSERT_NON_NULL};
 use crate::codec::Key;
-use crate::error::{ErrorKind, Result};
+use crate::decision::Verb;
+use crate::error::Result;
 use crate::model::{ExpiringTable, RowTable, Table};
 use crate::table::builder::Pending;
 use crate::table::bulk::batch::BatchLimits;
 use crate::table::bulk::outcome::{Outcomes, Progress};
-use crate::table::bulk::pipeline::{Pipeline, not_sent};
+use crate::table::bulk::pipeline::Pipeline;
 use crate::table::manager::TableManager;
 use crate::table::ttl::Ttl;
-use crate::table::write::{Action, Write};
+use crate::table::write::TableWrite;
 use crate::{Consistency, SerialConsistency};
 
 impl<T: Table> TableManager<T> {
@@ -61,7 +63,7 @@ impl<T: Table> TableManager<T> {
         T: RowTable,
         S: Source<'a, Form, Item: Key<T::KeyColumns> + 'a>,
     {
-        let writes = keys.into_items().map(|key| self.write(Action::Delete, self.core.layout.encode_key(&key)));
+        let writes = keys.into_items().map(|key| self.write(DELETE, self.core.layout.encode_key(&key)));
         DeleteAll { pipeline: Pipeline::new(&self.core), writes: writes.boxed(), timestamp: None, row: PhantomData }
     }
 }
@@ -78,11 +80,11 @@ struct Rows<'a, T, Item> {
 }
 
 impl<'a, T: Table, Item: RowItem<T> + 'a> Rows<'a, T, Item> {
-    fn into_writes(self, action: fn() -> Action) -> (Pipeline<'a>, BoxStream<'a, Result<Write<'a>>>) {
+    fn into_writes(self, verb: Verb) -> (Pipeline<'a>, BoxStream<'a, Result<TableWrite<'a>>>) {
         let Self { manager, pipeline, items, mut ttl, mut timestamp } = self;
         let writes = items.map(move |item| {
             item.with_row(|row| {
-                let mut write = manager.write(action(), manager.core.layout.encode_row(row));
+                let mut write = manager.write(verb.clone(), manager.core.layout.encode_row(row));
                 ttl.iter_mut().for_each(|ttl| write.set_ttl(ttl(row)));
                 timestamp.iter_mut().for_each(|timestamp| write.set_timestamp(timestamp(row)));
                 write
@@ -189,10 +191,7 @@ impl<'a, T: Table, Item: RowItem<T> + 'a> IntoFuture for UpsertAll<'a, T, Item> 
     type IntoFuture = Pending<'a, usize>;
 
     fn into_future(self) -> Self::IntoFuture {
-        let (pipeline, writes) = match self.skip_nulls {
-            true => self.rows.into_writes(|| Action::Upsert { skip_nulls: true }),
-            false => self.rows.into_writes(|| Action::Upsert { skip_nulls: false }),
-        };
+        let (pipeline, writes) = self.rows.into_writes(if self.skip_nulls { UPSERT_NON_NULL } else { UPSERT });
         write_all("upsert_all", pipeline, writes)
     }
 }
@@ -200,7 +199,7 @@ impl<'a, T: Table, Item: RowItem<T> + 'a> IntoFuture for UpsertAll<'a, T, Item> 
 fn write_all<'a>(
     verb: &'static str,
     pipeline: Pipeline<'a>,
-    writes: BoxStream<'a, Result<Write<'a>>>,
+    writes: BoxStream<'a, Result<TableWrite<'a>>>,
 ) -> Pending<'a, usize> {
     Box::pin(pipeline.table.operation(verb).run(pipeline.write_all(writes)))
 }
@@ -228,24 +227,19 @@ impl<'a, T: Table, Item: RowItem<T> + 'a> IntoFuture for InsertAll<'a, T, Item> 
     type IntoFuture = BoxFuture<'a, Outcomes>;
 
     fn into_future(self) -> Self::IntoFuture {
-        let (pipeline, writes) = self.rows.into_writes(|| Action::Insert);
+        let (pipeline, writes) = self.rows.into_writes(INSERT);
         insert_all(pipeline, writes)
     }
 }
 
-fn insert_all<'a>(pipeline: Pipeline<'a>, mut writes: BoxStream<'a, Result<Write<'a>>>) -> BoxFuture<'a, Outcomes> {
+fn insert_all<'a>(
+    pipeline: Pipeline<'a>,
+    mut writes: BoxStream<'a, Result<TableWrite<'a>>>,
+) -> BoxFuture<'a, Outcomes> {
     let operation = pipeline.table.operation("insert_all");
     Box::pin(operation.traced(async move {
         let (progress, unwritten) = pipeline.run(&mut writes).await;
-        let mut outcomes: Vec<Result<()>> = (0..progress.written + unwritten.rows.len()).map(|_| Ok(())).collect();
-        for (place, error) in unwritten.rows {
-            outcomes[place] = Err(operation.named(Arc::try_unwrap(error).unwrap_or_else(|error| error.shared())));
-        }
-        if unwritten.unread_from.is_some() {
-            let unread = writes.count().await;
-            outcomes.extend((0..unread).map(|_| Err(operation.named(not_sent(ErrorKind::Unavailable)))));
-        }
-        Outcomes(outcomes)
+        Outcomes::new(operation, progress.written, unwritten)
     }))
 }
 
@@ -253,7 +247,7 @@ fn insert_all<'a>(pipeline: Pipeline<'a>, mut writes: BoxStream<'a, Result<Write
 #[must_use = "nothing is written until this is awaited"]
 pub struct DeleteAll<'a, T> {
     pipeline: Pipeline<'a>,
-    writes: BoxStream<'a, Write<'a>>,
+    writes: BoxStream<'a, TableWrite<'a>>,
     timestamp: Option<SystemTime>,
     row: PhantomData<fn() -> T>,
 }

@@ -2,16 +2,16 @@
 
 use std::marker::PhantomData;
 
-use super::LookupCore;
+use super::OpenLookup;
 use crate::codec::{Cells, Key};
-use crate::error::Result;
+use crate::error::{Error, ErrorKind, Result};
 use crate::exec::Options;
 use crate::model::pointers::Pointers;
 use crate::model::{Lookup, Table};
 use crate::table::builder::{Pending, call_options};
-use crate::table::core::TableCore;
 use crate::table::manager::TableManager;
 use crate::table::read::multi_get::Found;
+use crate::table::read::output::or_skip;
 
 impl<T: Table> TableManager<T> {
     /// Reads every row that has these values in a lookup's columns, in ascending order of primary key.
@@ -23,27 +23,33 @@ impl<T: Table> TableManager<T> {
     /// [`LookupNotFilled`](crate::ErrorKind::LookupNotFilled) until a lookup that was added to an existing table has
     /// been [filled](Self::fill_lookup).
     pub fn lookup<C>(&self, lookup: Lookup<T, C>, values: impl Key<C>) -> LookUp<'_, T> {
-        let lookup = &self.core.lookups[lookup.index];
-        LookUp::new(&self.core, lookup, lookup.table.layout.encode_key(&values))
+        let lookup = OpenLookup { base: &self.core, index: lookup.index };
+        LookUp::new(lookup, lookup.table().layout.encode_key(&values))
     }
 }
 
 /// The builder of [`TableManager::lookup`]. Awaiting it gives a `Vec<T>`.
 #[must_use = "a read does nothing until it is awaited"]
 pub struct LookUp<'a, T> {
-    base: &'a TableCore,
-    lookup: &'a LookupCore,
+    lookup: OpenLookup<'a>,
     values: Result<Cells>,
     options: Options,
+    skips_undecodable: bool,
     row: PhantomData<fn() -> T>,
 }
 
 impl<'a, T> LookUp<'a, T> {
-    pub(crate) fn new(base: &'a TableCore, lookup: &'a LookupCore, values: Result<Cells>) -> Self {
-        Self { base, lookup, values, options: Options::default(), row: PhantomData }
+    pub(crate) fn new(lookup: OpenLookup<'a>, values: Result<Cells>) -> Self {
+        Self { lookup, values, options: Options::default(), skips_undecodable: false, row: PhantomData }
     }
 
     call_options!(options);
+
+    /// Leaves out the rows that do not fit `T`, and logs a warning for each, where otherwise the first fails the call.
+    pub fn skip_undecodable(mut self) -> Self {
+        self.skips_undecodable = true;
+        self
+    }
 }
 
 impl<'a, T: Table> IntoFuture for LookUp<'a, T> {
@@ -51,30 +57,41 @@ impl<'a, T: Table> IntoFuture for LookUp<'a, T> {
     type IntoFuture = Pending<'a, Vec<T>>;
 
     fn into_future(self) -> Self::IntoFuture {
-        let Self { base, lookup, values, options, .. } = self;
+        let Self { lookup, values, options, skips_undecodable, .. } = self;
+        let base = lookup.base;
         Box::pin(base.operation("lookup").run(async move {
             let mut rows = Vec::new();
-            let mut found =
-                |place, cells: &[Option<&[u8]>]| base.layout.decode_row(cells).map(|row| rows.push((place, row)));
-            lookup.find(base, values?, &options, &mut found).await?;
+            let mut found = |place, cells: &[Option<&[u8]>]| {
+                let row = or_skip(base.layout.decode_row(cells), skips_undecodable)?;
+                rows.extend(row.map(|row| (place, row)));
+                Ok(())
+            };
+            lookup.find(values?, &options, &mut found).await?;
             rows.sort_unstable_by_key(|(place, _)| *place);
             Ok(rows.into_iter().map(|(_, row)| row).collect())
         }))
     }
 }
 
-impl LookupCore {
+impl OpenLookup<'_> {
     /// Gives `found` each matching row, with its pointer's place among the pointers.
-    async fn find(&self, base: &TableCore, values: Cells, options: &Options, found: Found<'_>) -> Result<()> {
-        let call = base.executor.call(options);
-        self.require_filled(&call).await?;
+    async fn find(self, values: Cells, options: &Options, found: Found<'_>) -> Result<()> {
+        let (base, call) = (self.base, self.base.executor.call(options));
+        if !base.is_lookup_filled(&call, self.index).await? {
+            let message = format!(
+                "lookup `{}` was added to an existing table and may miss older rows; run `fill_lookup` once every writer has it",
+                self.pointers().name
+            );
+            return Err(Error::new(ErrorKind::LookupNotFilled, message));
+        }
         if values.iter().any(|value| value.is_none()) {
             return Ok(());
         }
-        let (mut pages, mut passed) = (self.table.partition_cells(Pointers::partition_of(values.clone())), 0);
+        let (mut pages, mut passed) = (self.table().partition_cells(Pointers::partition_of(values.clone())), 0);
         while let Some(pointers) = pages.next(&call).await? {
-            let keys: Vec<Cells> = pointers.iter().map(|pointer| self.pointers.target(&base.layout, pointer)).collect();
-            let mut check = |place, row: &[Option<&[u8]>]| match self.pointers.matches(&base.layout, &values, row) {
+            let keys: Vec<Cells> =
+                pointers.iter().map(|pointer| self.pointers().target(&base.layout, pointer)).collect();
+            let mut check = |place, row: &[Option<&[u8]>]| match self.pointers().matches(&base.layout, &values, row) {
                 true => found(passed + place, row),
                 false => Ok(()),
             };

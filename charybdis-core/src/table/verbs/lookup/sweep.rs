@@ -1,22 +1,22 @@
 //! Removes the pointers whose rows have changed or gone.
 
-use std::sync::Arc;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use futures::stream::{self, StreamExt, TryStreamExt};
 
-use super::LookupCore;
+use super::OpenLookup;
 use crate::codec::{Cells, CqlValue, RawRow, Timeuuid};
 use crate::cql::Effect;
 use crate::cql::read::Selector;
+use crate::decision::{RowRead, Values};
 use crate::error::{Error, ErrorKind, Result};
 use crate::exec::{Executor, Options};
 use crate::model::{Lookup, Table};
 use crate::spec::CqlType;
 use crate::table::builder::Pending;
-use crate::table::core::TableCore;
 use crate::table::manager::TableManager;
-use crate::table::write::{Action, Write};
+use crate::table::verbs::write::delete::DELETE;
+use crate::table::write::{Hooks, TableWrite};
 
 const POINTERS_PER_STEP: usize = 500;
 const CHECKS_IN_FLIGHT: usize = 16;
@@ -31,15 +31,14 @@ impl<T: Table> TableManager<T> {
     /// # Errors
     /// Any read or write that fails until its deadline. It is safe to run again.
     pub fn sweep_lookup<C>(&self, lookup: Lookup<T, C>) -> SweepLookup<'_> {
-        SweepLookup { base: &self.core, lookup: &self.core.lookups[lookup.index], age: Duration::from_secs(3600) }
+        SweepLookup { lookup: OpenLookup { base: &self.core, index: lookup.index }, age: Duration::from_secs(3600) }
     }
 }
 
 /// The builder of [`TableManager::sweep_lookup`].
 #[must_use = "nothing is swept until this is awaited"]
 pub struct SweepLookup<'a> {
-    base: &'a Arc<TableCore>,
-    lookup: &'a LookupCore,
+    lookup: OpenLookup<'a>,
     age: Duration,
 }
 
@@ -52,7 +51,7 @@ impl SweepLookup<'_> {
     }
 
     async fn run(self) -> Result<usize> {
-        let (base, pointers) = (self.base, &self.lookup.table);
+        let (base, pointers) = (self.lookup.base, self.lookup.table());
         let Some(cutoff) = server_time(&base.executor).await?.checked_sub(self.age) else { return Ok(0) };
         let (options, columns) = (Options::at_quorum(&base.executor), pointers.layout.columns().len());
         let scan = pointers.scan_cells("sweep_lookup", options, vec![Selector::WriteTime(columns - 1)]);
@@ -65,10 +64,10 @@ impl SweepLookup<'_> {
             let old: Vec<_> =
                 step.into_iter().filter_map(|pointer| written(&pointer).map(|at| (pointer, at))).collect();
             let keys: Vec<_> =
-                old.iter().map(|(pointer, _)| self.lookup.pointers.target(&base.layout, pointer)).collect();
+                old.iter().map(|(pointer, _)| self.lookup.pointers().target(&base.layout, pointer)).collect();
             let mut live = vec![false; old.len()];
             let mut check = |place: usize, row: &[Option<&[u8]>]| {
-                live[place] = self.lookup.pointers.matches(&base.layout, &old[place].0, row);
+                live[place] = self.lookup.pointers().matches(&base.layout, &old[place].0, row);
                 Ok(())
             };
             base.get_cells(&base.executor.call(&options), &keys, &mut check).await?;
@@ -84,17 +83,18 @@ impl SweepLookup<'_> {
 
     /// A conditional write of unknown outcome can surface long after its pointer; only a serial read settles it.
     async fn remove(&self, pointer: &Cells, written: SystemTime, key: &Cells) -> Result<bool> {
-        let (base, pointers) = (self.base, &self.lookup.table);
-        let row = base.read_stored(&base.executor.call(&Options::default()).serially(), key).await?;
+        let (base, pointers) = (self.lookup.base, self.lookup.table());
+        let read = RowRead { values: Values::Declared, lifetime: false, serial: true };
+        let row = base.read_declared(&base.executor.call(&Options::default()).serially(), key, read).await?;
         if row.is_some_and(|row| {
-            self.lookup.pointers.matches(&base.layout, pointer, &row.cells.iter().collect::<RawRow<'_>>())
+            self.lookup.pointers().matches(&base.layout, pointer, &row.cells.iter().collect::<RawRow<'_>>())
         }) {
             return Ok(false);
         }
         let mut delete =
-            Write::internal(pointers, Action::Delete, pointer.iter().take(pointers.layout.key_len).collect());
+            TableWrite::new(pointers, Hooks::NONE, DELETE, Ok(pointer.iter().take(pointers.layout.key_len).collect()));
         delete.set_timestamp(written);
-        delete.run().await.map(|()| true)
+        delete.run(None).await.map(|()| true)
     }
 }
 
@@ -103,7 +103,7 @@ impl<'a> IntoFuture for SweepLookup<'a> {
     type IntoFuture = Pending<'a, usize>;
 
     fn into_future(self) -> Self::IntoFuture {
-        Box::pin(self.base.operation("sweep_lookup").run(self.run()))
+        Box::pin(self.lookup.base.operation("sweep_lookup").run(self.run()))
     }
 }
 

@@ -10,7 +10,7 @@ use crate::table::core::TableCore;
 use crate::table::manager::TableManager;
 use crate::table::read::multi_get::keys::Keys;
 use crate::table::read::options::{ReadOptions, read_options};
-use crate::table::read::output::{Output, output_options};
+use crate::table::read::output::{Output, or_skip, output_options};
 
 /// A read of many rows by their keys. Awaiting it gives a `Vec<Option<R>>`.
 #[must_use = "a read does nothing until it is awaited"]
@@ -45,6 +45,12 @@ impl<'a, T, R> GetAll<'a, T, R> {
     }
 
     read_options!(options);
+
+    /// Gives `None` for a row that does not fit its struct, and logs a warning, where otherwise it fails the call.
+    pub fn skip_undecodable(mut self) -> Self {
+        self.options.skips_undecodable = true;
+        self
+    }
 }
 
 impl<'a, T: Table> GetAll<'a, T> {
@@ -62,7 +68,7 @@ impl<'a, T, R: Send + 'static> IntoFuture for GetAll<'a, T, R> {
             let mut rows: Vec<_> = (0..keys.len()).map(|_| None).collect();
             let mut found = |position: usize, cells: &[Option<&[u8]>]| {
                 if let Some(row) = rows.get_mut(position) {
-                    *row = Some(picks.decode(&core.layout, cells, decode)?);
+                    *row = or_skip(picks.decode(&core.layout, cells, decode), options.skips_undecodable)?;
                 }
                 Ok(())
             };

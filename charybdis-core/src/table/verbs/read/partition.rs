@@ -136,15 +136,16 @@ impl<'a, T: Table, Next, R: Send + 'static> Select<'a, T, InPartition<Next>, R> 
         self.restrict(column.index, |column| Predicate::between(column, &range))
     }
 
-    /// Keeps the rows that the table stores after this whole clustering key, also when reading in reverse. No row
-    /// needs to have the key. It takes up to one request for each clustering column.
-    pub fn after(self, key: impl Key<T::ClusteringColumns>) -> Self {
+    /// Keeps the rows that follow this whole clustering key in the table's order, also when reading in reverse. On a
+    /// descending column those have the smaller values. No row needs to have the key. It takes up to one request for
+    /// each clustering column.
+    pub fn after_in_table_order(self, key: impl Key<T::ClusteringColumns>) -> Self {
         self.beside(Ordering::Greater, key)
     }
 
-    /// Keeps the rows that the table stores before this whole clustering key. With [`reverse`](Self::reverse), the
-    /// nearest comes first.
-    pub fn before(self, key: impl Key<T::ClusteringColumns>) -> Self {
+    /// Keeps the rows that precede this whole clustering key in the table's order. On a descending column those have the
+    /// greater values. With [`reverse`](Self::reverse), the nearest comes first.
+    pub fn before_in_table_order(self, key: impl Key<T::ClusteringColumns>) -> Self {
         self.beside(Ordering::Less, key)
     }
 

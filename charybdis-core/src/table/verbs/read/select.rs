@@ -58,6 +58,14 @@ impl<'a, T: Table, S, R: Send + 'static> Select<'a, T, S, R> {
         self
     }
 
+    /// Leaves out the rows that do not fit their struct, where otherwise the first of them fails the call. They count
+    /// toward neither a limit nor a page's size. Each is logged as a warning, and a page has their errors in
+    /// [`skipped`](Page::skipped).
+    pub fn skip_undecodable(mut self) -> Self {
+        self.query.options.skips_undecodable = true;
+        self
+    }
+
     /// Reads only the first row. Awaiting gives `None` if there is none.
     pub fn first(self) -> First<'a, T, R> {
         First::new(self.core, self.query, self.output)
@@ -86,8 +94,8 @@ impl<'a, T: Table, S, R: Send + 'static> Select<'a, T, S, R> {
             let mut collect = |picks: &Picks, cells: &[Option<&[u8]>]| {
                 picks.decode(&core.layout, cells, decode).map(|row| rows.push(row))
             };
-            let next = core.read_page(query, picks, request, &mut collect).await?;
-            Ok(Page { rows, next })
+            let (next, skipped) = core.read_page(query, picks, request, &mut collect).await?;
+            Ok(Page { rows, next, skipped })
         }))
     }
 
@@ -103,7 +111,7 @@ impl<'a, T: Table, S, R: Send + 'static> Select<'a, T, S, R> {
                 while !reader.is_done() && !pages.is_closed() {
                     let mut rows = Vec::new();
                     let mut visit = |cells: &[Option<&[u8]>]| {
-                        rows.push(query.picks.decode(layout, cells, decode).map_err(|error| operation.failed(error)));
+                        rows.push(query.stream_item(layout, cells, decode, operation)?);
                         Ok(())
                     };
                     reader.read_page(&query.options.start(&core.executor), &mut visit).await?;

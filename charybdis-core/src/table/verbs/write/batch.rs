@@ -2,13 +2,12 @@
 
 use std::sync::Arc;
 
-use scylla::statement::batch::BatchType;
-
 use super::{Delete, DeletePartition, Increment, Insert, Patch, Touch, Update, Upsert};
+use crate::decision::{Write, batch};
 use crate::error::{Error, Result};
-use crate::exec::{Executor, Operation, Options};
+use crate::exec::{BatchType, Executor, Operation, Options};
 use crate::table::builder::{Pending, call_options};
-use crate::table::write::{Write, check_collisions, check_view_rounds, commit, resolve_statics};
+use crate::table::write::{TableWrite, commit, leave_out_superseded_statics};
 
 /// The protocol's limit.
 const MAX_WRITES: usize = 65_535;
@@ -21,13 +20,13 @@ const MAX_WRITES: usize = 65_535;
 )]
 pub trait BatchWrite<'a> {
     #[doc(hidden)]
-    fn into_write(self) -> Write<'a>;
+    fn into_write(self) -> TableWrite<'a>;
 }
 
 macro_rules! batch_writes {
     ($($name:ident<$($parameter:ident),+>),+) => {$(
         impl<'a, $($parameter),+> BatchWrite<'a> for $name<'a, $($parameter),+> {
-            fn into_write(self) -> Write<'a> {
+            fn into_write(self) -> TableWrite<'a> {
                 self.write
             }
         }
@@ -45,8 +44,8 @@ batch_writes!(Insert<T>, Upsert<T>, Update<T>, Touch<T>, Patch<T, Scope>, Delete
 /// A batch buys atomicity, not speed: for many rows use [`upsert_all`](crate::TableManager::upsert_all).
 ///
 /// # Errors
-/// - [`InvalidRequest`](crate::ErrorKind::InvalidRequest) if two writes change the same row, since they would share a
-///   timestamp and blend; if a write sets its own consistency or timeout; or, on ScyllaDB, if it has more rows of one
+/// - [`InvalidRequest`](crate::ErrorKind::InvalidRequest) if two writes change the same row at the same
+///   timestamp, which would mix their cells; if a write sets its own consistency or timeout; or, on ScyllaDB, if it has more rows of one
 ///   partition than the table's views can follow.
 /// - The rejection of the first write that is ruled out.
 /// - [`OutcomeUnknown`](crate::ErrorKind::OutcomeUnknown).
@@ -54,7 +53,7 @@ batch_writes!(Insert<T>, Upsert<T>, Update<T>, Touch<T>, Patch<T, Scope>, Delete
 pub struct Batch<'a> {
     executor: &'a Executor,
     kind: BatchType,
-    writes: Vec<Write<'a>>,
+    writes: Vec<TableWrite<'a>>,
     options: Options,
 }
 
@@ -88,7 +87,7 @@ impl<'a> Batch<'a> {
             return Err(Error::invalid(format!("the batch is over the limit of {MAX_WRITES} writes")));
         }
         for write in &mut self.writes {
-            write.check().map_err(|error| write.table.operation(write.verb()).failed(error))?;
+            write.check().map_err(|error| write.table.operation(write.verb.name).failed(error))?;
             if !std::ptr::eq(Arc::as_ptr(&write.table.executor), self.executor) {
                 return Err(Error::invalid("a write's table was opened on other connections than the batch's"));
             }
@@ -96,36 +95,27 @@ impl<'a> Batch<'a> {
                 return Err(Error::invalid("a batch has one consistency and one timeout; set them on the batch"));
             }
         }
-        if let Some(conditional) = self.writes.iter().find(|write| write.is_conditional()) {
-            let (verb, partition) = (conditional.verb(), conditional.partition());
-            if self.writes.iter().any(|write| write.partition() != partition) {
-                return Err(Error::invalid(format!(
-                    "`{verb}` is conditional, and a conditional batch must stay in one partition of one table; across \
-                     partitions use `upsert`, `delete` and `patch(..).blind()`"
-                )));
-            }
-            if self.writes.iter().any(Write::has_timestamp) {
-                return Err(Error::invalid("no write of a conditional batch can have a timestamp"));
-            }
-        }
         // Increments add up in any order.
         if matches!(self.kind, BatchType::Counter) {
             return Ok(());
         }
-        check_collisions(&self.writes)?;
-        resolve_statics(&mut self.writes)
+        batch::check(&self.untyped())?;
+        leave_out_superseded_statics(&mut self.writes)
+    }
+
+    fn untyped(&self) -> Vec<&Write<'a>> {
+        self.writes.iter().map(|write| &write.write).collect()
     }
 
     async fn commit(&mut self) -> Result<()> {
-        let call = self.executor.call(&self.options);
-        if self.executor.server.needs_catalog() {
-            let is_conditional = self.writes.iter().any(Write::is_conditional);
-            for write in self.writes.iter_mut().filter(|write| write.needs_catalog()) {
-                write.heed_catalog(&call, is_conditional).await?;
+        let (call, untyped) = (self.executor.call(&self.options), self.untyped());
+        for indexes in batch::by_partition(&untyped) {
+            let writes: Vec<_> = indexes.iter().map(|index| untyped[*index]).collect();
+            if !writes.iter().all(|write| write.deletes()) {
+                batch::check_views(&writes, &*self.writes[indexes[0]].table.facts(&call).await?)?;
             }
-            check_view_rounds(&call, &self.writes).await?;
         }
-        commit(&call, &self.writes, self.kind).await
+        commit(&call, &mut self.writes, self.kind, None).await.map(drop)
     }
 
     async fn run(mut self) -> Result<()> {

@@ -2,13 +2,18 @@
 
 use std::marker::PhantomData;
 
+use super::delete::DELETE;
+use crate::codec::Cells;
 use crate::codec::{Counter, Key};
 use crate::cql::write::Part;
+use crate::decision::{Edits, Mutation, Requires, Verb, Write};
 use crate::error::Result;
 use crate::model::{Column, CounterTable, Table};
 use crate::table::builder::{Pending, call_options};
 use crate::table::manager::TableManager;
-use crate::table::write::{Action, Write};
+use crate::table::write::TableWrite;
+
+const INCREMENT: Verb = Verb { name: "increment", mutation: Mutation::Edit, requires: Requires::Nothing };
 
 impl<T: Table> TableManager<T> {
     /// Adds `step`, which may be negative, to a counter. A counter that was never written is 0.
@@ -26,7 +31,7 @@ impl<T: Table> TableManager<T> {
     where
         T: CounterTable,
     {
-        Increment::new(self.write(Action::Increment, self.core.layout.encode_key(&key))).and(counter, step)
+        Increment::new(self.write(INCREMENT, self.core.layout.encode_key(&key))).and(counter, step)
     }
 
     /// Takes a row's counters back to 0, so that they can be used again. Static counters stay.
@@ -40,7 +45,9 @@ impl<T: Table> TableManager<T> {
     where
         T: CounterTable,
     {
-        Reset { write: self.write(Action::Increment, self.core.layout.encode_key(&key)), row: PhantomData }
+        let mut write = self.write(Verb { name: "reset", ..INCREMENT }, self.core.layout.encode_key(&key));
+        write.edits.may_be_empty = true;
+        Reset { write, row: PhantomData }
     }
 
     /// Removes a row of counters for good: what the server makes of later increments to its key is undefined.
@@ -53,7 +60,7 @@ impl<T: Table> TableManager<T> {
     where
         T: CounterTable,
     {
-        Retire::new(self.write(Action::Delete, self.core.layout.encode_key(&key)))
+        Retire::new(self.write(Verb { name: "retire", ..DELETE }, self.core.layout.encode_key(&key)))
     }
 }
 
@@ -78,7 +85,7 @@ write_builder! {
 /// The builder of [`TableManager::reset`].
 #[must_use = "nothing is written until this is awaited"]
 pub struct Reset<'a, T> {
-    write: Write<'a>,
+    write: TableWrite<'a>,
     row: PhantomData<fn() -> T>,
 }
 
@@ -91,19 +98,17 @@ impl<'a, T> IntoFuture for Reset<'a, T> {
     type IntoFuture = Pending<'a, ()>;
 
     fn into_future(self) -> Self::IntoFuture {
-        Box::pin(self.write.table.operation("reset").run(reset(self.write)))
+        let mut write = self.write;
+        Box::pin(write.table.operation(write.verb.name).run(async move { write.run(Some(&mut subtract_counts)).await }))
     }
 }
 
-async fn reset(mut write: Write<'_>) -> Result<()> {
-    write.check()?;
-    let (table, call) = (write.table, write.table.executor.call(&write.options));
-    let _turn = call.take_turn(write.row_hash()).await?;
-    let Some(stored) = table.read_stored(&call.at_quorum(), &write.cells).await? else { return Ok(()) };
-    for (column, _) in Part::Row.columns(table.spec()) {
-        let Counter(count) = table.layout.decode_value(column, stored.cells.get(column))?;
-        write.edits.increment(&table.layout, column, count.wrapping_neg())?;
+fn subtract_counts(write: &mut Write<'_>, stored: &Cells) -> Result<bool> {
+    let layout = write.layout();
+    write.edits = Edits::default();
+    for (column, _) in Part::Row.columns(&layout.spec) {
+        let Counter(count) = layout.decode_value(column, stored.get(column))?;
+        write.edits.increment(layout, column, count.wrapping_neg())?;
     }
-    write.options.timeout = Some(call.remaining());
-    write.run().await
+    Ok(stored.len() > 0 && !write.edits.is_empty())
 }

@@ -3,9 +3,17 @@
 use std::ops::Bound::Unbounded;
 
 use crate::codec::{Cells, Key};
+use crate::decision::{Mutation, Requires, Verb};
 use crate::model::{RowTable, Settable, Table};
 use crate::table::manager::TableManager;
-use crate::table::write::Action;
+
+pub(crate) const DELETE: Verb = Verb { name: "delete", mutation: Mutation::Delete, requires: Requires::Nothing };
+pub(super) const DELETE_PARTITION: Verb = Verb {
+    name: "delete_partition",
+    mutation: Mutation::DeleteRange { start: Unbounded, end: Unbounded },
+    requires: Requires::Nothing,
+};
+const TRUNCATE: Verb = Verb { name: "truncate", mutation: Mutation::Truncate, requires: Requires::Nothing };
 
 impl<T: Table> TableManager<T> {
     /// Removes a row. A row that is already missing is no error.
@@ -18,7 +26,7 @@ impl<T: Table> TableManager<T> {
     where
         T: RowTable,
     {
-        Delete::new(self.write(Action::Delete, self.core.layout.encode_key(&key)))
+        Delete::new(self.write(DELETE, self.core.layout.encode_key(&key)))
     }
 
     /// Removes every row of a partition, and its static columns.
@@ -31,8 +39,7 @@ impl<T: Table> TableManager<T> {
     where
         T: RowTable,
     {
-        let everything = Action::DeleteRange { start: Unbounded, end: Unbounded };
-        DeletePartition::new(self.write(everything, self.core.layout.encode_key(&partition)))
+        DeletePartition::new(self.write(DELETE_PARTITION, self.core.layout.encode_key(&partition)))
     }
 
     /// Removes every row of the table. Every node must be up.
@@ -43,7 +50,7 @@ impl<T: Table> TableManager<T> {
     /// [`InvalidRequest`](crate::ErrorKind::InvalidRequest) on a view, or
     /// [`OutcomeUnknown`](crate::ErrorKind::OutcomeUnknown).
     pub fn truncate(&self) -> Truncate<'_, T> {
-        Truncate::new(self.write(Action::Truncate, Ok(Cells::default())))
+        Truncate::new(self.write(TRUNCATE, Ok(Cells::default())))
     }
 }
 

@@ -4,14 +4,16 @@ use std::marker::PhantomData;
 use std::ops::Bound::{self, Unbounded};
 
 use super::BatchWrite;
+use super::delete::DELETE_PARTITION;
 use crate::codec::{Arg, Cells, Key, Layout};
+use crate::decision::{Mutation, Verb};
 use crate::error::{Error, Result};
 use crate::model::{Column, NoClustering, RowTable, Table};
 use crate::table::builder::{Pending, call_options};
 use crate::table::manager::TableManager;
 use crate::table::read::query::bounds::Bounds;
 use crate::table::verbs::read::partition::RestrictableAt;
-use crate::table::write::{Action, Write};
+use crate::table::write::TableWrite;
 
 impl<T: Table> TableManager<T> {
     /// Removes the rows of a partition that [`eq`](DeleteRange::eq) and [`range`](DeleteRange::range) pick out. Static
@@ -26,15 +28,15 @@ impl<T: Table> TableManager<T> {
     where
         T: RowTable,
     {
-        let everything = Action::DeleteRange { start: Unbounded, end: Unbounded };
-        DeleteRange { write: self.write(everything, self.core.layout.encode_key(&partition)), types: PhantomData }
+        let verb = Verb { name: "delete_range", ..DELETE_PARTITION };
+        DeleteRange { write: self.write(verb, self.core.layout.encode_key(&partition)), types: PhantomData }
     }
 }
 
 /// The builder of [`TableManager::delete_range`]. `Next` marks the clustering column that can be restricted next.
 #[must_use = "nothing is written until this is awaited"]
 pub struct DeleteRange<'a, T, Next> {
-    write: Write<'a>,
+    write: TableWrite<'a>,
     types: PhantomData<fn() -> (T, Next)>,
 }
 
@@ -60,7 +62,7 @@ impl<'a, T, Next> DeleteRange<'a, T, Next> {
     ) -> DeleteRange<'a, T, NoClustering> {
         self.write.build(|write| {
             let (layout, (start, end)) = (write.layout(), range.ends());
-            write.action = Action::DeleteRange {
+            write.verb.mutation = Mutation::DeleteRange {
                 start: encoded(layout, column.index, start)?,
                 end: encoded(layout, column.index, end)?,
             };
@@ -81,7 +83,7 @@ fn encoded<V>(layout: &Layout, column: usize, bound: Bound<&dyn Arg<V>>) -> Resu
 }
 
 impl<'a, T, Next> BatchWrite<'a> for DeleteRange<'a, T, Next> {
-    fn into_write(mut self) -> Write<'a> {
+    fn into_write(mut self) -> TableWrite<'a> {
         self.write.build(|write| match write.deletes_partition() {
             true => Err(Error::invalid("nothing narrows the range; to remove every row, use `delete_partition`")),
             false => Ok(()),

@@ -3,10 +3,10 @@
 use super::Patch;
 use crate::codec::{CqlValue, Layout};
 use crate::cql::write::EditOp;
+use crate::decision::Edits;
 use crate::error::Result;
 use crate::model::delta::field::Changes;
 use crate::model::{Delta, Diff};
-use crate::table::write::Edits;
 
 impl<T> Patch<'_, T> {
     /// Adds the changes of a delta: the fields that it holds, and of a map only the keys that it names.

@@ -1,4 +1,5 @@
-//! The write verbs of [`TableManager`](super::TableManager) and their builders. Each builder wraps one untyped write.
+//! The verbs that write, and their builders. Each verb states its meaning as a [`Verb`](crate::decision::Verb), and its
+//! builder wraps one untyped write.
 
 /// Declares a builder: its struct, its await, and the setters that every write has.
 macro_rules! write_builder {
@@ -6,12 +7,12 @@ macro_rules! write_builder {
         $(#[$doc])*
         #[must_use = "nothing is written until this is awaited"]
         pub struct $name<'a, T $(, $scope = $default)?> {
-            pub(crate) write: $crate::table::write::Write<'a>,
+            pub(crate) write: $crate::table::write::TableWrite<'a>,
             types: std::marker::PhantomData<fn() -> (T, $($scope)?)>,
         }
 
         impl<'a, T $(, $scope)?> $name<'a, T $(, $scope)?> {
-            pub(crate) fn new(write: $crate::table::write::Write<'a>) -> Self {
+            pub(crate) fn new(write: $crate::table::write::TableWrite<'a>) -> Self {
                 Self { write, types: std::marker::PhantomData }
             }
 
@@ -89,7 +90,7 @@ macro_rules! condition_setters {
             column: $crate::Column<T, V, M>,
             values: impl IntoIterator<Item: $crate::model::Arg<V>>,
         ) -> Self {
-            self.write.add_condition(column.index, $crate::cql::write::Test::In, values);
+            self.write.build(|write| write.add_condition(column.index, $crate::cql::write::Test::In, values));
             self
         }
 
@@ -102,7 +103,7 @@ macro_rules! condition_setters {
             column: $crate::Column<T, V, M>,
             value: impl $crate::model::Arg<V>,
         ) -> Self {
-            self.write.add_condition(column.index, $crate::cql::write::Test::$test, [value]);
+            self.write.build(|write| write.add_condition(column.index, $crate::cql::write::Test::$test, [value]));
             self
         }
     )+};
@@ -120,12 +121,12 @@ macro_rules! if_exists_setter {
 
 mod batch;
 mod counter;
-mod delete;
+pub(crate) mod delete;
 mod delete_range;
 mod delta;
 mod modify;
 mod patch;
-mod row;
+pub(crate) mod row;
 
 pub use batch::{Batch, BatchWrite, CounterBatch};
 pub use counter::{Increment, Reset, Retire};

@@ -1,14 +1,15 @@
 //! Read, change, compare-and-set, and again if the row changed meanwhile.
 
 use futures::future::BoxFuture;
-use scylla::statement::batch::BatchType;
 
-use crate::codec::{Cells, Key, Layout, RawRow};
+use crate::codec::{Cells, Key, RawRow};
+use crate::decision::rejection::not_found;
+use crate::decision::{Assigns, Mutation, Requires, Verb, Write};
 use crate::error::{Error, Result};
 use crate::model::{RowTable, Table};
 use crate::table::builder::{Pending, call_options};
 use crate::table::manager::TableManager;
-use crate::table::write::{Action, Basis, Outcome, Write, contention_pauses, kept_changing, send};
+use crate::table::write::TableWrite;
 
 impl<T: Table> TableManager<T> {
     /// Changes a row by a function of its current value, without losing a concurrent change. Awaiting gives the new row.
@@ -38,8 +39,10 @@ impl<T: Table> TableManager<T> {
         TryModify { write: self.modification(key), change, row: std::marker::PhantomData }
     }
 
-    fn modification(&self, key: impl Key<T::KeyColumns>) -> Write<'_> {
-        self.write(Action::Modify { changed: Vec::new() }, self.core.layout.encode_key(&key))
+    fn modification(&self, key: impl Key<T::KeyColumns>) -> TableWrite<'_> {
+        let verb =
+            Verb { name: "modify", mutation: Mutation::Row(Assigns::Listed(Vec::new())), requires: Requires::Row };
+        self.write(verb, self.core.layout.encode_key(&key))
     }
 }
 
@@ -48,7 +51,7 @@ macro_rules! modify_builder {
         $(#[$doc])*
         #[must_use = "nothing is written until this is awaited"]
         pub struct $name<'a, T, F> {
-            write: Write<'a>,
+            write: TableWrite<'a>,
             change: F,
             row: std::marker::PhantomData<fn() -> T>,
         }
@@ -97,54 +100,30 @@ where
     type IntoFuture = BoxFuture<'a, Result<T, E>>;
 
     fn into_future(self) -> Self::IntoFuture {
-        let Self { write, mut change, .. } = self;
+        let Self { mut write, mut change, .. } = self;
         Box::pin(async move {
-            let (operation, mut last) = (write.table.operation("modify"), None);
-            let mut step = |layout: &Layout, stored: &Cells| {
-                let mut row: T = layout.decode_row(&stored.iter().collect::<RawRow<'_>>())?;
-                let before = layout.encode_row(&row)?;
-                let verdict = change(&mut row);
-                let after = verdict.is_ok().then(|| layout.encode_row(&row)).transpose()?;
-                last = Some(verdict.map(|()| row));
-                Ok(after.map(|after| (before, after)))
+            let mut last = None;
+            let mut compute = |write: &mut Write<'_>, stored: &Cells| {
+                let mut row: T = write.layout().decode_row(&stored.iter().collect::<RawRow<'_>>())?;
+                let before = write.layout().encode_row(&row)?;
+                match last.insert(change(&mut row).map(|()| row)) {
+                    Ok(row) => assign_changes(write, &before, write.layout().encode_row(row)?),
+                    Err(_) => Ok(false),
+                }
             };
-            operation.run(compare_and_set(write, &mut step)).await?;
-            last.unwrap_or_else(|| Err(kept_changing().into()))
+            write.table.operation(write.verb.name).run(write.run(Some(&mut compute))).await?;
+            last.unwrap_or_else(|| Err(not_found().into()))
         })
     }
 }
 
-/// Gives a stored row's encoding before and after the user's change; `None` if the user refused.
-type Step<'a> = dyn FnMut(&Layout, &Cells) -> Result<Option<(Cells, Cells)>> + Send + 'a;
-
-async fn compare_and_set(mut write: Write<'_>, step: &mut Step<'_>) -> Result<()> {
-    write.check()?;
-    let (table, layout, key) = (write.table, write.layout(), write.cells.clone());
-    let call = table.executor.call(&write.options);
-    let turn = call.take_turn(write.row_hash()).await?;
-    let mut pauses = contention_pauses();
-    let outcome = loop {
-        let stored = table.read_stored(&call.serially(), &key).await?.ok_or_else(|| write.rejected_by(None))?;
-        let Some((before, after)) = step(layout, &stored.cells)? else { return Ok(()) };
-        let changed: Vec<usize> = (0..after.len()).filter(|&column| before.get(column) != after.get(column)).collect();
-        if changed.first().is_some_and(|&column| column < layout.key_len) {
-            return Err(Error::invalid(
-                "the function changed the row's key; insert the new row and delete the old one",
-            ));
-        }
-        if changed.is_empty() && !write.has_ttl() {
-            return Ok(());
-        }
-        (write.cells, write.action) = (after, Action::Modify { changed });
-        write.hooks.before(&write).await?;
-        let Some(plan) = write.plan_now(&call, Basis::Stored(stored)).await.transpose() else { continue };
-        match send(&call, std::iter::once(plan), BatchType::Unlogged).await {
-            Ok(Outcome::Rejected(_)) if call.pause(&mut pauses).await => {}
-            Ok(Outcome::Rejected(_)) => return Err(kept_changing()),
-            sent => break sent.map(drop),
-        }
-    };
-    drop(turn);
-    write.hooks.after(&write, outcome.as_ref().err()).await;
-    outcome
+/// Has the write assign the columns that differ, and says whether that leaves it anything to do.
+fn assign_changes(write: &mut Write<'_>, before: &Cells, after: Cells) -> Result<bool> {
+    let changed: Vec<usize> = (0..after.len()).filter(|&column| before.get(column) != after.get(column)).collect();
+    if changed.first().is_some_and(|&column| column < write.layout().key_len) {
+        return Err(Error::invalid("the function changed the row's key; insert the new row and delete the old one"));
+    }
+    let has_work = !changed.is_empty() || write.ttl.is_some();
+    (write.cells, write.verb.mutation) = (after, Mutation::Row(Assigns::Listed(changed)));
+    Ok(has_work)
 }

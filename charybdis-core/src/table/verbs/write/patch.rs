@@ -2,11 +2,14 @@
 
 use crate::codec::{Arg, CqlValue, Key, ListValue, MapValue, SetValue};
 use crate::cql::write::EditOp;
+use crate::decision::{Mutation, Requires, Verb};
 use crate::error::Error;
 use crate::model::{Column, Editable, RowTable, Settable, StaticColumn, Table};
 use crate::spec::WhenNull;
 use crate::table::manager::TableManager;
-use crate::table::write::Action;
+
+const PATCH: Verb = Verb { name: "patch", mutation: Mutation::Edit, requires: Requires::Row };
+const PATCH_STATIC: Verb = Verb { name: "patch_static", mutation: Mutation::Edit, requires: Requires::Nothing };
 
 impl<T: Table> TableManager<T> {
     /// Changes some columns of an existing row, and never creates one.
@@ -22,7 +25,7 @@ impl<T: Table> TableManager<T> {
     where
         T: RowTable,
     {
-        Patch::new(self.write(Action::Patch { blind: false }, self.core.layout.encode_key(&key)))
+        Patch::new(self.write(PATCH, self.core.layout.encode_key(&key)))
     }
 
     /// Changes static columns of a partition, which need not have any row. They never expire.
@@ -35,7 +38,7 @@ impl<T: Table> TableManager<T> {
     where
         T: RowTable,
     {
-        Patch::new(self.write(Action::PatchStatic, self.core.layout.encode_key(&partition)))
+        Patch::new(self.write(PATCH_STATIC, self.core.layout.encode_key(&partition)))
     }
 }
 
@@ -179,7 +182,7 @@ impl<T> Patch<'_, T> {
     /// It gives up two guarantees. If the row is missing it creates one with only these columns, which may not fit the
     /// struct. And the written cells get a lifetime of their own, so an expiring row no longer expires whole.
     pub fn blind(mut self) -> Self {
-        self.write.action = Action::Patch { blind: true };
+        self.write.verb.requires = Requires::Nothing;
         self
     }
 }

@@ -1,11 +1,20 @@
 //! The verbs that write a whole row.
 
 use crate::codec::Key;
+use crate::decision::{Assigns, Mutation, Requires, Verb};
 use crate::model::{ExpiringTable, RowTable, Settable, Table};
 use crate::table::builder::Pending;
 use crate::table::manager::TableManager;
 use crate::table::ttl::Ttl;
-use crate::table::write::Action;
+
+pub(crate) const INSERT: Verb =
+    Verb { name: "insert", mutation: Mutation::Row(Assigns::NonNull), requires: Requires::NoRow };
+pub(crate) const UPSERT: Verb =
+    Verb { name: "upsert", mutation: Mutation::Row(Assigns::All), requires: Requires::Nothing };
+pub(crate) const UPSERT_NON_NULL: Verb =
+    Verb { name: "upsert", mutation: Mutation::Row(Assigns::NonNull), requires: Requires::Nothing };
+const UPDATE: Verb = Verb { name: "update", mutation: Mutation::Row(Assigns::All), requires: Requires::Row };
+const TOUCH: Verb = Verb { name: "touch", mutation: Mutation::Edit, requires: Requires::Row };
 
 impl<T: Table> TableManager<T> {
     /// Writes a new row, and never overwrites one.
@@ -20,7 +29,7 @@ impl<T: Table> TableManager<T> {
     where
         T: RowTable,
     {
-        Insert::new(self.write(Action::Insert, self.core.layout.encode_row(row)))
+        Insert::new(self.write(INSERT, self.core.layout.encode_row(row)))
     }
 
     /// Writes a row whether or not one has its key. This is the fast path.
@@ -34,7 +43,7 @@ impl<T: Table> TableManager<T> {
     where
         T: RowTable,
     {
-        Upsert::new(self.write(Action::Upsert { skip_nulls: false }, self.core.layout.encode_row(row)))
+        Upsert::new(self.write(UPSERT, self.core.layout.encode_row(row)))
     }
 
     /// Replaces an existing row, and never creates one.
@@ -51,7 +60,7 @@ impl<T: Table> TableManager<T> {
     where
         T: RowTable,
     {
-        Update::new(self.write(Action::Update, self.core.layout.encode_row(row)))
+        Update::new(self.write(UPDATE, self.core.layout.encode_row(row)))
     }
 
     /// Gives an existing row a new lifetime, counted from now.
@@ -65,7 +74,8 @@ impl<T: Table> TableManager<T> {
     where
         T: ExpiringTable,
     {
-        let mut write = self.write(Action::Touch, self.core.layout.encode_key(&key));
+        let mut write = self.write(TOUCH, self.core.layout.encode_key(&key));
+        write.edits.may_be_empty = true;
         write.set_ttl(ttl.into());
         Touch::new(write)
     }
@@ -91,8 +101,8 @@ impl<'a, T: Table> Insert<'a, T> {
     /// [`Decode`](crate::ErrorKind::Decode) if that row does not fit `T`, or `OutcomeUnknown`.
     pub fn or_existing(self) -> Pending<'a, Option<T>> {
         let mut write = self.write;
-        Box::pin(write.table.operation(write.verb()).run(async move {
-            match write.run().await {
+        Box::pin(write.table.operation(write.verb.name).run(async move {
+            match write.run(None).await {
                 Ok(()) => Ok(None),
                 Err(error) => error.decode_existing().unwrap_or(Err(error)).map(Some),
             }
@@ -114,7 +124,7 @@ impl<T> Upsert<'_, T> {
     /// Leaves a column as it is where the row has `None` or an empty collection, and so writes no tombstones. A value
     /// that is left keeps its old lifetime too, so keep this to rows that are new or that never expire.
     pub fn skip_nulls(mut self) -> Self {
-        self.write.action = Action::Upsert { skip_nulls: true };
+        self.write.verb = UPSERT_NON_NULL;
         self
     }
 }

@@ -28,8 +28,6 @@ pub(crate) struct Edit {
     pub operand: Vec<u8>,
     /// For the elements of a list or set, or the keys of a map.
     as_read: AsRead,
-    /// Whether the collection has an index from which the edit, sent as it is, could drop other elements.
-    pub endangers_index: bool,
 }
 
 fn conflict(column: &ColumnSpec, what: &str) -> Error {
@@ -72,27 +70,33 @@ impl Edit {
             || (self.removes_from_list(ty) && ty.has_several_encodings())
     }
 
-    /// The operand, with each element or key spelt in every way that the stored collection has it.
-    pub(crate) fn operand_for(&self, spec: &ColumnSpec, stored: Option<&[u8]>) -> Result<Cow<'_, [u8]>> {
-        match stored.filter(|_| self.needs_stored(&spec.ty)) {
-            Some(stored) => self.respelt(&spec.ty, stored).map(Cow::Owned).map_err(|fault| unencodable(spec, fault)),
-            None => Ok(Cow::Borrowed(&self.operand)),
+    /// The operand to send to a column that stores `stored`. It names each element or key by the bytes that are stored
+    /// for it, and keeps the undeclared fields of the map values that it replaces.
+    pub(crate) fn operand_for(&self, layout: &Layout, stored: Option<&[u8]>) -> Result<Cow<'_, [u8]>> {
+        let (spec, mut operand) = (&layout.columns()[self.column], Cow::Borrowed(&self.operand[..]));
+        let Some(stored) = stored else { return Ok(operand) };
+        if self.needs_stored(&spec.ty) {
+            operand = self.in_stored_encodings(&spec.ty, stored).map_err(|fault| unencodable(spec, fault))?.into();
         }
+        if self.op == EditOp::Add && matches!(&spec.ty, CqlType::Map(_, value) if value.holds_udt()) {
+            operand = layout.keep_unknown_fields(self.column, &operand, stored)?.into();
+        }
+        Ok(operand)
     }
 
-    fn respelt(&self, collection: &CqlType, stored: &[u8]) -> Result<Vec<u8>, ValueError> {
+    fn in_stored_encodings(&self, collection: &CqlType, stored: &[u8]) -> Result<Vec<u8>, ValueError> {
         let (identity, (ty, width)) = (identity_type(collection), operand_type(collection, self.op));
         let stored = elements::split(collection, stored)?.into_iter().step_by(elements::entry_len(collection));
-        let mut known: Vec<_> = stored.map(|spelling| (self.as_read.apply(identity, spelling), spelling)).collect();
+        let mut known: Vec<_> = stored.map(|encoding| (self.as_read.apply(identity, encoding), encoding)).collect();
         known.sort_by(|a, b| identity.compare(&a.0, &b.0).then(a.1.cmp(b.1)));
-        known.dedup_by_key(|(_, spelling)| *spelling);
+        known.dedup_by_key(|(_, encoding)| *encoding);
         let mut parts = Vec::new();
         for entry in self.parts(collection)?.chunks_exact(width) {
             let before = |side| known.partition_point(|(read, _)| identity.compare(read, entry[0]) <= side);
             let equal = &known[before(Ordering::Less)..before(Ordering::Equal)];
             let given = (equal.is_empty() || self.op == EditOp::Remove).then_some(entry[0]);
-            for spelling in equal.iter().map(|(_, spelling)| *spelling).chain(given) {
-                parts.push(spelling);
+            for encoding in equal.iter().map(|(_, encoding)| *encoding).chain(given) {
+                parts.push(encoding);
                 parts.extend(&entry[1..]);
             }
         }
@@ -103,13 +107,6 @@ impl Edit {
 impl Edits {
     pub(crate) fn is_empty(&self) -> bool {
         self.assigned.is_empty() && self.partial.is_empty()
-    }
-
-    pub(crate) fn check_not_empty(&self) -> Result<()> {
-        if self.is_empty() && !self.may_be_empty {
-            return Err(Error::invalid("the patch changes no column"));
-        }
-        Ok(())
     }
 
     pub(crate) fn assigned(&self, column: usize) -> Option<Option<&[u8]>> {
@@ -128,17 +125,7 @@ impl Edits {
         self.partial.iter().any(|edit| edit.op != EditOp::Increment)
     }
 
-    /// Notes that a column has an index, and says whether it is edited.
-    pub(crate) fn mark_indexed(&mut self, column: usize) -> bool {
-        self.partial.iter_mut().filter(|edit| edit.column == column).for_each(|edit| edit.endangers_index = true);
-        self.of(column).next().is_some()
-    }
-
-    pub(crate) fn endanger_an_index(&self) -> bool {
-        self.partial.iter().any(|edit| edit.endangers_index)
-    }
-
-    /// Whether any edit is to be spelt by what its column stores.
+    /// Whether any edit must name its elements by the bytes that are stored.
     pub(crate) fn need_stored(&self, layout: &Layout) -> bool {
         self.partial.iter().any(|edit| edit.needs_stored(&layout.columns()[edit.column].ty))
     }
@@ -173,13 +160,7 @@ impl Edits {
             return Err(conflict(&layout.columns()[column], "increment it twice"));
         }
         let operand = step.to_be_bytes().to_vec();
-        self.insert(Edit {
-            column,
-            op: EditOp::Increment,
-            operand,
-            as_read: AsRead::default(),
-            endangers_index: false,
-        });
+        self.insert(Edit { column, op: EditOp::Increment, operand, as_read: AsRead::default() });
         Ok(())
     }
 
@@ -208,13 +189,7 @@ impl Edits {
             earlier.as_ref().map_or(Ok(Vec::new()), |edit| edit.parts(&spec.ty)).map_err(|f| unencodable(spec, f))?;
         let place = if op == EditOp::Prepend { 0 } else { parts.len() };
         parts.splice(place..place, encoder.parts.iter().flatten());
-        self.insert(Edit {
-            column,
-            op,
-            operand: elements::join(&ty, parts),
-            as_read: encoder.as_read,
-            endangers_index: false,
-        });
+        self.insert(Edit { column, op, operand: elements::join(&ty, parts), as_read: encoder.as_read });
         self.check_overlap(spec, column)
     }
 
@@ -237,8 +212,9 @@ impl Edits {
     }
 
     /// What the server would make of a stored collection under this column's edits.
-    pub(crate) fn applied_to(&self, spec: &ColumnSpec, column: usize, stored: &[u8]) -> Result<Vec<u8>> {
-        let operands = self.of(column).map(|edit| Ok((edit.op, edit.operand_for(spec, Some(stored))?)));
+    pub(crate) fn applied_to(&self, layout: &Layout, column: usize, stored: &[u8]) -> Result<Vec<u8>> {
+        let spec = &layout.columns()[column];
+        let operands = self.of(column).map(|edit| Ok((edit.op, edit.operand_for(layout, Some(stored))?)));
         let operands = operands.collect::<Result<Vec<_>>>()?;
         let apply = || {
             let mut parts = elements::split(&spec.ty, stored)?;

@@ -2,13 +2,12 @@
 
 use uuid::Uuid;
 
-use super::polling;
-use crate::cql::Effect;
+use super::{Call, polling};
+use crate::cql::{Effect, ServerInfo};
 use crate::error::{Error, ErrorKind, Result};
-use crate::exec::Call;
 
 /// Waits until every node that the session is connected to reports one version.
-pub(super) async fn of_connected_nodes(call: &Call<'_>) -> Result<()> {
+pub(crate) async fn of_connected_nodes(call: &Call<'_>) -> Result<()> {
     let mut pauses = polling();
     while !matches!(call.within_deadline(call.executor.session.check_schema_agreement()).await, Ok(Ok(Some(_)))) {
         if !call.pause(&mut pauses).await {
@@ -21,7 +20,7 @@ pub(super) async fn of_connected_nodes(call: &Call<'_>) -> Result<()> {
 
 /// Waits for the nodes that a host filter keeps the session from asking, by what their peers have heard from them.
 /// One that is down never catches up, so running out of time is no error.
-pub(super) async fn of_filtered_nodes(call: &Call<'_>) {
+pub(crate) async fn of_filtered_nodes(call: &Call<'_>) {
     let cluster = call.executor.session.get_cluster_state();
     let filtered: Vec<_> = cluster.get_nodes_info().iter().filter(|it| !it.is_enabled()).map(|it| it.host_id).collect();
     let mut pauses = polling();
@@ -29,7 +28,7 @@ pub(super) async fn of_filtered_nodes(call: &Call<'_>) {
 }
 
 async fn caught_up(call: &Call<'_>, nodes: &[Uuid]) -> Result<bool> {
-    let ours = call.unprepared("SELECT schema_version FROM system.local WHERE key = 'local'", Effect::Read).await?;
+    let ours = call.unprepared(ServerInfo::SCHEMA_VERSION, Effect::Read).await?;
     let ours = ours.typed::<(Option<Uuid>,)>()?.pop().and_then(|(version,)| version);
     let peers = call.unprepared("SELECT host_id, schema_version FROM system.peers", Effect::Read).await?;
     let peers = peers.typed::<(Option<Uuid>, Option<Uuid>)>()?;

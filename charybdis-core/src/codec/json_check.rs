@@ -8,7 +8,7 @@ const MAX_DEPTH: usize = 127;
 
 /// A serializer that writes nothing, and fails on what would not be read back.
 #[derive(Clone, Copy, Default)]
-pub(super) struct RequireReadable {
+pub(crate) struct RequireReadable {
     depth: usize,
 }
 
