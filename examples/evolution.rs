@@ -41,7 +41,7 @@ async fn main() -> Result<(), BoxError> {
     assert!(db.plan(&schema).await?.is_empty());
 
     // During a deploy both versions run, and each reads the other's rows.
-    let new: TableManager<Second> = db.table().await?;
+    let new: TableManager<Second> = db.open().await?;
     new.insert(&Second { id: 2, name: "Bob".into(), nickname: Some("B".into()), credit: 5 }).await?;
     assert_eq!(new.get(1).await?, Some(Second { id: 1, name: "Ada".into(), nickname: None, credit: 100 }));
     assert_eq!(old.get(2).await?, Some(First { id: 2, name: "Bob".into() }));

@@ -12,12 +12,12 @@ fn run(arguments: &[&str]) -> (Option<i32>, String) {
 
 #[test]
 fn it_explains_itself_without_colour_in_a_pipe() {
-    for (arguments, code, words) in [
+    for (arguments, code, phrase) in [
         (&["--help"][..], 0, "charybdis_core::cli::run"),
         (&["introspect"], 1, "error: name the cluster with `--url`"),
         (&["apply"], 1, "unrecognized subcommand"),
     ] {
         let (ended, text) = run(arguments);
-        assert!(ended == Some(code) && text.contains(words) && !text.contains('\u{1b}'), "{ended:?}: {text}");
+        assert!(ended == Some(code) && text.contains(phrase) && !text.contains('\u{1b}'), "{ended:?}: {text}");
     }
 }

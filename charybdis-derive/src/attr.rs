@@ -15,8 +15,8 @@ use syn::{Attribute, Error, Ident, LitStr, Path, Result, token};
 pub struct Errors(Vec<Error>);
 
 impl Errors {
-    pub fn add(&mut self, place: impl ToTokens, message: impl Display) {
-        self.0.push(Error::new_spanned(place, message));
+    pub fn add(&mut self, tokens: impl ToTokens, message: impl Display) {
+        self.0.push(Error::new_spanned(tokens, message));
     }
 
     /// Gives the value, or notes its error.
@@ -31,9 +31,9 @@ impl Errors {
     /// Reports each name that an earlier item has too.
     pub fn add_repeats<P: ToTokens>(&mut self, what: &str, named: impl IntoIterator<Item = (String, P)>) {
         let mut seen = std::collections::HashSet::new();
-        for (name, place) in named {
+        for (name, tokens) in named {
             if !seen.insert(name.clone()) {
-                self.add(place, format!("{what} `{name}` is used twice"));
+                self.add(tokens, format!("{what} `{name}` is used twice"));
             }
         }
     }

@@ -18,26 +18,26 @@ use crate::{files, progress, readiness, settings};
 pub struct Cluster {
     server: Server,
     instance: Instance,
-    _turn: File,
+    _lock: File,
 }
 
 impl Cluster {
-    /// One node, with a turn of its own.
+    /// One node, with a lock of its own.
     pub(crate) async fn single(profile: Profile) -> Result<Self> {
         Self::acquire(&Engine::native()?, &profile, &profile.name).await
     }
 
-    /// Clusters of all kinds take turns, since a small machine cannot run two under load.
+    /// Clusters of all kinds share one lock, since a small machine cannot run two under load.
     pub(crate) async fn several(engine: Engine, profile: Profile) -> Result<Self> {
         Self::acquire(&engine, &profile, "cluster").await
     }
 
-    async fn acquire(engine: &Engine, profile: &Profile, turn: &str) -> Result<Self> {
+    async fn acquire(engine: &Engine, profile: &Profile, lock_name: &str) -> Result<Self> {
         let cache = settings::cache_folder()?;
-        let waiting = format!("waiting for another test to finish with the {turn} nodes");
-        let turn = progress::while_waiting(&waiting, files::lock(&cache, turn)).await?;
+        let waiting = format!("waiting for another test to finish with the {lock_name} nodes");
+        let lock = progress::while_waiting(&waiting, files::lock(&cache, lock_name)).await?;
         let (server, instance) = Server::start(engine, profile).await?;
-        Ok(Self { server, instance, _turn: turn })
+        Ok(Self { server, instance, _lock: lock })
     }
 
     /// Ends a node at once, as `kill -9` does, and returns when its process is gone.

@@ -18,7 +18,7 @@ pub(crate) struct ClientCertificates {
     pub(crate) key: String,
 }
 
-/// A connection URL, taken apart at the place of its keyspace.
+/// A connection URL, split where its keyspace goes.
 #[derive(Clone)]
 pub(crate) struct Endpoint {
     before_keyspace: String,

@@ -122,7 +122,7 @@ pub fn has_native_scylla() -> Result<bool> {
     Ok(Engine::native_scylla()?.is_some())
 }
 
-/// Three local nodes, all up, for this caller alone. Other callers on the machine wait for their turn.
+/// Three local nodes, all up, for this caller alone. Other callers on the machine wait until it is dropped.
 ///
 /// On ScyllaDB each node is in a rack of its own.
 ///

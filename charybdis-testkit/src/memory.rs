@@ -27,7 +27,7 @@ pub struct MemoryRepository<T> {
 
 #[derive(Default)]
 struct Partition {
-    /// The value of each static column that has one, by its place in the table.
+    /// The value of each static column that has one, by its index in the table.
     statics: HashMap<usize, Vec<u8>>,
     /// In clustering order. Their static cells are not used.
     rows: Vec<Cells>,
@@ -70,8 +70,8 @@ impl<T: RowTable> MemoryRepository<T> {
 
     fn with_statics(&self, partition: &Partition, row: &Cells) -> Cells {
         let cells =
-            self.spec.columns.iter().zip(row.iter()).enumerate().map(|(place, (column, cell))| match column.kind {
-                ColumnKind::Static => partition.statics.get(&place).map(Vec::as_slice),
+            self.spec.columns.iter().zip(row.iter()).enumerate().map(|(index, (column, cell))| match column.kind {
+                ColumnKind::Static => partition.statics.get(&index).map(Vec::as_slice),
                 _ => cell,
             });
         cells.collect()
@@ -93,16 +93,16 @@ impl<T: RowTable> MemoryRepository<T> {
 
     /// Stores a row. A null in a static column clears it only if `clears_statics`.
     fn store(&self, partition: &mut Partition, row: Cells, clears_statics: bool) {
-        for (place, _) in self.spec.columns.iter().enumerate().filter(|(_, column)| column.kind == ColumnKind::Static) {
-            if let Some(value) = row.get(place) {
-                partition.statics.insert(place, value.to_vec());
+        for (index, _) in self.spec.columns.iter().enumerate().filter(|(_, column)| column.kind == ColumnKind::Static) {
+            if let Some(value) = row.get(index) {
+                partition.statics.insert(index, value.to_vec());
             } else if clears_statics {
-                partition.statics.remove(&place);
+                partition.statics.remove(&index);
             }
         }
         match self.find(partition, &row) {
-            Ok(place) => partition.rows[place] = row,
-            Err(place) => partition.rows.insert(place, row),
+            Ok(index) => partition.rows[index] = row,
+            Err(index) => partition.rows.insert(index, row),
         }
     }
 
@@ -111,7 +111,7 @@ impl<T: RowTable> MemoryRepository<T> {
         let row = self.encode(row)?;
         self.in_partition(&row.clone(), |partition| {
             let stored =
-                self.find(partition, &row).ok().map(|place| self.with_statics(partition, &partition.rows[place]));
+                self.find(partition, &row).ok().map(|index| self.with_statics(partition, &partition.rows[index]));
             refuse(stored).map_or(Ok(()), Err).map(|()| self.store(partition, row, false))
         })
     }
@@ -119,7 +119,7 @@ impl<T: RowTable> MemoryRepository<T> {
     fn read(&self, key: &T::Key) -> Result<Option<T>> {
         let key = self.layout.encode_key(key)?;
         self.in_partition(&key, |partition| {
-            self.find(partition, &key).ok().map(|place| self.decode(partition, &partition.rows[place])).transpose()
+            self.find(partition, &key).ok().map(|index| self.decode(partition, &partition.rows[index])).transpose()
         })
     }
 
@@ -189,8 +189,8 @@ impl<T: RowTable> Repository<T> for MemoryRepository<T> {
     async fn modify(&self, key: &T::Key, change: RowChange<'_, T>) -> Result<T> {
         let key = self.layout.encode_key(key)?;
         self.in_partition(&key, |partition| {
-            let place = self.find(partition, &key).map_err(|_| not_found())?;
-            let mut row = self.decode(partition, &partition.rows[place])?;
+            let index = self.find(partition, &key).map_err(|_| not_found())?;
+            let mut row = self.decode(partition, &partition.rows[index])?;
             change(&mut row)?;
             let changed = self.encode(&row)?;
             if self.order(&changed, &key, true).is_ne() {

@@ -20,7 +20,7 @@ const ZONE_BYTES: usize = ZONE_EDGE.pow(3) as usize / 8;
 pub type Zones = [u8; 8 * ZONE_BYTES];
 pub const EMPTY: Zones = [0; _];
 
-/// The place of one unit. Coordinates may be negative.
+/// The position of one unit. Coordinates may be negative.
 #[derive(Debug, Clone, Copy)]
 pub struct Point(pub [i32; 3]);
 
@@ -39,7 +39,7 @@ impl Point {
 
     /// Which of its sector's 64 sub-sectors it is in.
     pub fn sub_sector(self) -> u8 {
-        self.place(SUB_SECTOR_EDGE, SECTOR_EDGE) as u8
+        self.index(SUB_SECTOR_EDGE, SECTOR_EDGE) as u8
     }
 
     pub fn is_solid(self, zones: &Zones) -> bool {
@@ -51,12 +51,12 @@ impl Point {
     }
 
     fn bit(self) -> usize {
-        self.place(ZONE_EDGE, SUB_SECTOR_EDGE) * ZONE_BYTES * 8 + self.place(1, ZONE_EDGE)
+        self.index(ZONE_EDGE, SUB_SECTOR_EDGE) * ZONE_BYTES * 8 + self.index(1, ZONE_EDGE)
     }
 
     /// Numbers the cubes of edge `inner` in a cube of edge `outer`, and gives the one that has this point.
-    fn place(self, inner: i32, outer: i32) -> usize {
-        self.0.iter().fold(0, |place, along| place * (outer / inner) + along.rem_euclid(outer) / inner) as usize
+    fn index(self, inner: i32, outer: i32) -> usize {
+        self.0.iter().fold(0, |index, along| index * (outer / inner) + along.rem_euclid(outer) / inner) as usize
     }
 }
 

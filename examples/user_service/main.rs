@@ -86,7 +86,7 @@ async fn start(url: &str, replication: u32) -> charybdis_core::Result<Users> {
     let db = Database::connect(url).replication(Replication::factor(replication)).await?;
     let applied = db.migrate(&model::schema()).await?;
     tracing::info!("{applied}");
-    Ok(Users::new(Arc::new(db.table::<User>().await?), Arc::new(db.table::<EmailClaim>().await?)))
+    Ok(Users::new(Arc::new(db.open::<User>().await?), Arc::new(db.open::<EmailClaim>().await?)))
 }
 
 /// Serves until the process is told to stop, and then finishes the requests in hand.

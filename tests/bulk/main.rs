@@ -119,11 +119,11 @@ async fn a_bad_row_does_not_sink_its_neighbours() {
     rows[20].note = Some("n".repeat(17 << 20));
     let error = readings.upsert_all(&rows).await.unwrap_err();
     let unwritten = error.unwritten().unwrap();
-    let kinds: Vec<_> = unwritten.rows().map(|(place, error)| (place, error.kind())).collect();
+    let kinds: Vec<_> = unwritten.rows().map(|(index, error)| (index, error.kind())).collect();
     assert_eq!(kinds, [(3, ErrorKind::InvalidRequest), (13, ErrorKind::Vetoed), (20, ErrorKind::InvalidRequest)]);
     assert!(error.to_string().contains("47 written, 3 not known to be written"), "{error}");
     let stored = stored(&readings).await;
-    assert!(rows.iter().enumerate().all(|(place, row)| stored.contains_key(&row.key()) != unwritten.contains(place)));
+    assert!(rows.iter().enumerate().all(|(index, row)| stored.contains_key(&row.key()) != unwritten.contains(index)));
 }
 
 #[tokio::test]
@@ -139,7 +139,7 @@ async fn a_row_too_long_for_its_index_is_singled_out() {
     let books: TableManager<Book> = charybdis_testkit::database().await.unwrap().table().await.unwrap();
     let rows = (0..20).map(|id| Book { shelf: 1, id, title: "t".repeat(if id == 7 { 70_000 } else { 1 }) });
     let error = books.upsert_all(rows).await.unwrap_err();
-    assert_eq!(error.unwritten().unwrap().rows().map(|(place, _)| place).collect::<Vec<_>>(), [7]);
+    assert_eq!(error.unwritten().unwrap().rows().map(|(index, _)| index).collect::<Vec<_>>(), [7]);
     assert_eq!(books.select(1).count().await.unwrap(), 19);
 }
 

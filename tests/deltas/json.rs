@@ -137,3 +137,15 @@ fn a_delta_renames_as_serde_does() {
     check!("lowercase" "UPPERCASE" "PascalCase" "camelCase" "snake_case" "SCREAMING_SNAKE_CASE");
     check!("kebab-case" "SCREAMING-KEBAB-CASE");
 }
+
+#[test]
+fn a_float_that_json_lacks_does_not_become_a_removal() {
+    for value in [f64::NAN, f64::INFINITY] {
+        for new in
+            [Quote { price: value, ..Quote::default() }, Quote { prices: prices([("a", value)]), ..Quote::default() }]
+        {
+            let error = serde_json::to_string(&Quote::diff(&Quote::default(), &new)).unwrap_err();
+            assert!(error.to_string().contains(&value.to_string()), "{error}");
+        }
+    }
+}

@@ -50,3 +50,12 @@ fn fields_need_neither_serde_nor_debug() {
     assert_eq!(delta.token.unwrap().0, "b");
     assert!(OnlyKey::diff(&OnlyKey { id: 1 }, &OnlyKey { id: 2 }).is_empty());
 }
+
+#[test]
+fn floats_differ_when_their_stored_values_do() {
+    let with = |value: f64| Quote { price: value, prices: prices([("a", value)]), ..Quote::default() };
+    assert!(Quote::diff(&with(f64::NAN), &with(f64::NAN)).is_empty());
+    let mut row = with(0.0);
+    Quote::diff(&row, &with(-0.0)).apply_to(&mut row);
+    assert!(row.price.is_sign_negative() && row.prices["a"].is_sign_negative());
+}

@@ -185,3 +185,15 @@ async fn an_overloaded_server_gets_fewer_requests_at_once() {
     let late = &in_flight[in_flight.len() * 2 / 3..];
     assert!(late.iter().all(|requests| *requests <= 8), "{in_flight:?}");
 }
+
+#[tokio::test]
+async fn insert_all_stops_taking_rows_once_requests_time_out() {
+    let Rig { proxy, direct: _direct, faulty } = Rig::<Item>::new().await;
+    for harm in [Harm::Silence, Harm::Timeout] {
+        let _trap = proxy.strike(Fault::Before(harm), |_| true);
+        let endless = (0..).map(|shelf| Item { shelf, place: 0, stock: 1 });
+        let outcomes = faulty.insert_all(endless).timeout(std::time::Duration::from_millis(300)).await;
+        assert_eq!(outcomes.unread_from(), Some(outcomes.len()));
+        assert!(outcomes.len() < 20_000 && outcomes.iter().all(Result::is_err), "{harm:?}: {}", outcomes.len());
+    }
+}

@@ -81,7 +81,7 @@ async fn a_dropped_call_gives_back_all_that_it_held() {
     drop(trap);
     assert_eq!(add_one().await.unwrap().stock, 2);
 
-    // The only place for a request and the row's turn are both taken when the call is dropped.
+    // The only permit for a request and the row's lock are both taken when the call is dropped.
     for step in 0..2 {
         let trap = proxy.strike(Fault::Before(Harm::Silence), move |nth| nth == step);
         abandon(add_one(), &trap).await;

@@ -12,7 +12,7 @@ const CALLS: i32 = 100_000;
 const IN_FLIGHT: usize = 1024;
 
 #[tokio::test(flavor = "multi_thread", worker_threads = 2)]
-async fn a_hundred_thousand_calls_wait_their_turn_and_all_complete() {
+async fn a_hundred_thousand_calls_queue_and_all_complete() {
     let Rig { proxy, direct, faulty } = Rig::<Item>::new().await;
     let nodes = charybdis_testkit::server().await.unwrap().nodes().len();
     let item = |n: i32| Item { shelf: n % 100, place: n, stock: 1 };

@@ -116,3 +116,16 @@ async fn a_bulk_write_that_fails_leaves_no_row_without_its_pointer() {
         }
     }
 }
+
+#[tokio::test]
+async fn a_database_that_only_verifies_does_not_fill() {
+    let db = charybdis_testkit::database().await.unwrap();
+    let old = db.table::<MemberWithoutLookup>().await.unwrap();
+    old.upsert(&MemberWithoutLookup { id: 0, team: "red".into() }).await.unwrap();
+    let direct = db.table::<Member>().await.unwrap();
+    let verifying = charybdis_testkit::server().await.unwrap().builder().keyspace(direct.keyspace());
+    let verifying = verifying.schema_mode(SchemaMode::Verify).await.unwrap().open::<Member>().await.unwrap();
+    let error = verifying.fill_lookup(Member::BY_TEAM).await.unwrap_err();
+    assert!(error.kind() == ErrorKind::Schema && error.to_string().contains("Verify"), "{error}");
+    assert_eq!(team(&direct, "red").await, Err(ErrorKind::LookupNotFilled));
+}

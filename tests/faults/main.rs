@@ -7,6 +7,7 @@ mod load;
 mod lookups;
 mod migrations;
 mod nodes;
+mod opening;
 mod reads;
 mod saboteur;
 mod steps;

@@ -45,8 +45,8 @@ async fn a_value_too_long_for_its_index_is_refused_before_it_is_sent() {
         ("notes", papers.patch(0).put(Paper::NOTES, [(&half, &half)]).await),
     ] {
         let error = outcome.unwrap_err();
-        let words = format!("column `{column}`: an indexed value is over the limit of 65533 bytes");
-        assert!(error.kind() == ErrorKind::InvalidRequest && error.to_string().contains(&words), "{error:?}");
+        let phrase = format!("column `{column}`: an indexed value is over the limit of 65533 bytes");
+        assert!(error.kind() == ErrorKind::InvalidRequest && error.to_string().contains(&phrase), "{error:?}");
     }
     assert!(server.take_requests().iter().all(|request| request.text().starts_with("SELECT")));
 }

@@ -2,6 +2,7 @@
 
 mod by_key;
 mod cursors;
+mod encodings;
 mod indexes;
 mod models;
 mod outputs;
@@ -10,5 +11,5 @@ mod partitions;
 mod raw;
 mod replicas;
 mod scans;
-mod spellings;
 mod statements;
+mod undecodable;

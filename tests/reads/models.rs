@@ -87,7 +87,7 @@ pub async fn settled<F: IntoFuture<Output = Result<u64>>>(count: impl Fn() -> F,
 }
 
 #[track_caller]
-pub fn assert_fails<T: Debug>(outcome: Result<T>, kind: ErrorKind, words: &str) {
+pub fn assert_fails<T: Debug>(outcome: Result<T>, kind: ErrorKind, phrase: &str) {
     let error = outcome.unwrap_err();
-    assert!(error.kind() == kind && error.to_string().contains(words), "{error:?}");
+    assert!(error.kind() == kind && error.to_string().contains(phrase), "{error:?}");
 }

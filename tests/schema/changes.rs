@@ -203,7 +203,7 @@ async fn a_lookup_counts_as_filled_only_when_it_is_older_than_its_table() -> Res
 }
 
 #[tokio::test]
-async fn a_table_written_by_hand_in_another_spelling_is_in_sync() -> Result {
+async fn a_table_written_by_hand_in_other_syntax_is_in_sync() -> Result {
     #[derive(Udt, Debug, Clone, PartialEq)]
     #[cql(name = "Pair")]
     struct Pair {

@@ -12,9 +12,9 @@ fn program(column: &str, ty: CqlType) -> Cli {
 }
 
 #[track_caller]
-fn assert_ends(output: &Output, code: u8, words: &str) {
+fn assert_ends(output: &Output, code: u8, phrase: &str) {
     let text = if code == 1 { &output.stderr } else { &output.stdout };
-    assert!(output.code == code && text.contains(words) && !text.contains('\u{1b}'), "{output:#?}");
+    assert!(output.code == code && text.contains(phrase) && !text.contains('\u{1b}'), "{output:#?}");
 }
 
 #[tokio::test]

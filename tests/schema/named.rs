@@ -71,7 +71,7 @@ async fn drops_go_in_dependency_order_and_only_once() -> Result {
     assert_eq!(
         notes(&plain, NoteKind::Kept),
         [
-            "keep column fax int: not declared; it does not follow a row's new TTL, so drop it once unused",
+            "keep column fax int: not declared",
             "keep index by_fax: not declared",
             "keep view faxes: not declared",
             "keep table legacy: not declared"

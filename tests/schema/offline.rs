@@ -86,7 +86,7 @@ fn breaking_changes_are_caught_with_no_server() -> Result {
     }
     let snapshot =
         accounts!(name: String, age: Option<i32>, #[cql(default)] level: i32, home: Option<Address>).snapshot()?;
-    for (next, kind, words) in [
+    for (next, kind, phrase) in [
         (accounts!(age: Option<i32>), BlockerKind::RequiredRemoved, "required column `name` was removed"),
         (accounts!(name: String, age: i32), BlockerKind::NotFillable, "`age` was optional and is now required"),
         (accounts!(name: String, level: i32), BlockerKind::NotFillable, "`level` was optional"),
@@ -95,8 +95,8 @@ fn breaking_changes_are_caught_with_no_server() -> Result {
         (accounts!(name: String, home: Option<ZipRequired>), BlockerKind::NotFillable, "field `zip` was optional"),
         (accounts!(name: String, home: Option<NoCity>), BlockerKind::RequiredRemoved, "required field `city`"),
     ] {
-        let error = check(&next, &snapshot).expect_err(words);
-        assert!(error.kind() == ErrorKind::Schema && error.to_string().contains(words), "{error}");
+        let error = check(&next, &snapshot).expect_err(phrase);
+        assert!(error.kind() == ErrorKind::Schema && error.to_string().contains(phrase), "{error}");
         assert_eq!(error.plan().unwrap().blockers().iter().map(|it| it.kind).collect::<Vec<_>>(), [kind]);
     }
 
@@ -114,9 +114,38 @@ fn a_renamed_struct_is_noticed() -> Result {
         id: i32,
         name: String,
     }
-    let plan = check(&Schema::new().table::<Customers>(), &accounts!(name: String).snapshot()?)?;
-    assert_eq!(hazards(&plan), [HazardKind::PossibleRename]);
-    assert!(plan.to_string().contains(r#"#[cql(table = "accounts")]"#), "{plan}");
+    #[derive(Table)]
+    #[cql(partition_key(id), removed("accounts"))]
+    struct Unrelated {
+        id: i32,
+        name: String,
+    }
+    let snapshot = accounts!(name: String).snapshot()?;
+    let error = check(&Schema::new().table::<Customers>(), &snapshot).unwrap_err();
+    assert!(error.to_string().contains(r#"#[cql(table = "accounts")]"#), "{error}");
+    assert_eq!(summaries(&check(&Schema::new().table::<Unrelated>(), &snapshot)?), ["create table unrelated"]);
+    Ok(())
+}
+
+#[test]
+fn a_renamed_field_fails_until_the_struct_says_what_was_meant() -> Result {
+    #[derive(Table)]
+    #[cql(table = "accounts", partition_key(id), removed("phone"))]
+    struct Replaced {
+        id: i32,
+        city: Option<String>,
+    }
+    let snapshot = accounts!(phone: Option<String>).snapshot()?;
+    let error = check(&accounts!(mobile: Option<String>), &snapshot).unwrap_err();
+    assert_eq!(error.plan().unwrap().blockers()[0].kind, BlockerKind::PossibleRename);
+    assert!([r#"rename = "phone""#, r#"removed("phone")"#].iter().all(|it| error.to_string().contains(it)), "{error}");
+
+    assert!(check(&accounts!(#[cql(rename = "phone")] mobile: Option<String>), &snapshot)?.is_empty());
+    let replaced = check(&Schema::new().table::<Replaced>(), &snapshot)?;
+    assert!(
+        summaries(&replaced) == ["add column city text"] && !hazards(&replaced).contains(&HazardKind::PossibleRename)
+    );
+    assert_eq!(summaries(&check(&accounts!(age: Option<i32>), &snapshot)?), ["add column age int"]);
     Ok(())
 }
 
@@ -125,15 +154,15 @@ fn a_change_of_never_expires_is_noticed() -> Result {
     let (expiring, mut lasting) = (crate::keyed("t"), crate::keyed("t"));
     lasting.never_expires = true;
     let [expiring, lasting] = [expiring, lasting].map(|table| Schema::new().spec(table));
-    for (old, new, words) in [(&expiring, &lasting, "was added"), (&lasting, &expiring, "was removed")] {
-        assert!(notes(&check(new, &old.snapshot()?)?, NoteKind::ExpiryChanged)[0].contains(words));
+    for (old, new, phrase) in [(&expiring, &lasting, "was added"), (&lasting, &expiring, "was removed")] {
+        assert!(notes(&check(new, &old.snapshot()?)?, NoteKind::ExpiryChanged)[0].contains(phrase));
     }
     Ok(())
 }
 
 #[test]
 fn a_bad_file_is_named_with_its_fault() {
-    for (text, words) in [
+    for (text, phrase) in [
         (String::new(), "EOF"),
         ("{}".to_owned(), "charybdis_snapshot"),
         (r#"{"charybdis_snapshot": 2, "new": 1}"#.to_owned(), "it has format 2"),
@@ -142,7 +171,7 @@ fn a_bad_file_is_named_with_its_fault() {
         (FORMAT_1.replace("\"team\": {", "\"squad\": {"), "key `team` is not among the columns"),
     ] {
         let error = check(&released(), &text).unwrap_err();
-        assert!(error.kind() == ErrorKind::InvalidRequest && error.to_string().contains(words), "{words}: {error}");
+        assert!(error.kind() == ErrorKind::InvalidRequest && error.to_string().contains(phrase), "{phrase}: {error}");
     }
     assert!(released().check_against("no/such.json").unwrap_err().to_string().contains("no/such.json"));
 }
@@ -173,9 +202,9 @@ proptest! {
     ) {
         // Every other part is the inside of a JSON string, so most edits get past the syntax.
         let mut parts: Vec<_> = FORMAT_1.split('"').collect();
-        for (place, text) in &edits {
-            let place = place.index(parts.len() / 2) * 2 + 1;
-            parts[place] = text;
+        for (index, text) in &edits {
+            let index = index.index(parts.len() / 2) * 2 + 1;
+            parts[index] = text;
         }
         if let Err(error) = check(&released().drop_type("gone"), &parts.join("\"")) {
             prop_assert!(error.kind() == ErrorKind::InvalidRequest || error.plan().is_some_and(Plan::is_blocked));

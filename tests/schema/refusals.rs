@@ -135,7 +135,7 @@ async fn each_refusal_names_both_sides_and_leaves_the_schema_untouched() -> Resu
     let db = database().await?;
     by_hand(&db, STORED).await?;
     let before = describe(&db).await?;
-    let additions = cases().into_iter().map(|(table, kind, words)| (Schema::new().spec(table), kind, words));
+    let additions = cases().into_iter().map(|(table, kind, phrase)| (Schema::new().spec(table), kind, phrase));
     let drops = [
         (Schema::new().drop_column("t", "c"), InUse, "part of a primary key"),
         (Schema::new().drop_column("t", "body"), InUse, "index `taken` depends on it"),
@@ -144,15 +144,15 @@ async fn each_refusal_names_both_sides_and_leaves_the_schema_untouched() -> Resu
         (Schema::new().drop_table("v"), InUse, "use `drop_view`"),
         (Schema::new().drop_type("region"), InUse, "table `places` has a column of it"),
     ];
-    for (schema, kind, words) in additions.chain(drops) {
+    for (schema, kind, phrase) in additions.chain(drops) {
         // A harmless change that must not be made either.
         let schema = schema.spec(keyed("harmless"));
-        let error = db.migrate(&schema).await.expect_err(words);
+        let error = db.migrate(&schema).await.expect_err(phrase);
         let plan = error.plan().unwrap_or_else(|| panic!("{error}"));
         assert_eq!(plan, &db.plan(&schema).await?);
         assert_eq!(plan.blockers().iter().map(|blocker| blocker.kind).collect::<Vec<_>>(), [kind], "{plan}");
         let message = error.to_string();
-        assert!(error.kind() == ErrorKind::Schema && message.contains(words), "{words}: {message}");
+        assert!(error.kind() == ErrorKind::Schema && message.contains(phrase), "{phrase}: {message}");
         assert!(message.contains(db.keyspace().unwrap()) && plan.to_cql().lines().all(|line| line.starts_with("--")));
     }
     assert_eq!(describe(&db).await?, before);
@@ -172,7 +172,7 @@ async fn a_schema_that_contradicts_itself_is_refused() -> Result {
     let db = database().await?;
     let typed = |table, ty| keyed(table).column(ColumnSpec::new("u", udt("u", &[("f", ty, WhenNull::Empty)]), Regular));
     let notes = || Schema::new().table::<Note>();
-    for (schema, words) in [
+    for (schema, phrase) in [
         (notes().spec(typed("note", Int)), "two different tables"),
         (Schema::new().spec(typed("a", Int)).spec(typed("b", Text)), "two different types"),
         (notes().drop_table("note"), "table note is both declared and to be dropped"),
@@ -182,8 +182,8 @@ async fn a_schema_that_contradicts_itself_is_refused() -> Result {
         (Schema::new().spec(keyed("charybdis_schema_lease")), "reserved"),
         (Schema::new().spec(TableSpec::new("keyless")), "partition key"),
     ] {
-        let error = db.migrate(&schema).await.expect_err(words);
-        assert!(error.kind() == ErrorKind::InvalidRequest && error.to_string().contains(words), "{words}: {error}");
+        let error = db.migrate(&schema).await.expect_err(phrase);
+        assert!(error.kind() == ErrorKind::InvalidRequest && error.to_string().contains(phrase), "{phrase}: {error}");
     }
     for name in ["", "a b", "x\"; DROP TABLE y", "é", &"n".repeat(193)] {
         let error = db.table_named::<Note>(name).await.unwrap_err();
@@ -202,5 +202,42 @@ async fn two_lookups_cannot_share_a_table() -> Result {
     db.migrate(&with_lookup("orders", "old_by_a")).await?;
     let plan = db.plan(&with_lookup("orders_old", "by_a")).await?;
     assert_eq!(plan.blockers().iter().map(|blocker| blocker.kind).collect::<Vec<_>>(), [NameTaken]);
+    Ok(())
+}
+
+#[tokio::test]
+async fn a_view_with_another_filter_is_refused() -> Result {
+    #[derive(Table, Clone)]
+    #[cql(table = "orders", partition_key(id), clustering_key(line))]
+    struct Order {
+        id: i32,
+        line: i32,
+    }
+    #[derive(View)]
+    #[cql(base = Order, view = "lines", partition_key(line), clustering_key(id))]
+    struct AllLines {
+        line: i32,
+        id: i32,
+    }
+    #[derive(View, Debug, PartialEq)]
+    #[cql(base = Order, view = "lines", partition_key(line), clustering_key(id), filter = "LINE>1")]
+    struct LaterLines {
+        line: i32,
+        id: i32,
+    }
+    let (db, fresh) = (database().await?, database().await?);
+    db.table::<Order>().await?;
+    let view = "CREATE MATERIALIZED VIEW $ks.lines AS SELECT line, id FROM $ks.orders \
+                WHERE line IS NOT NULL AND id IS NOT NULL AND line > 1 PRIMARY KEY (line, id)";
+    by_hand(&db, &[view]).await?;
+    let error = db.migrate(&Schema::new().view::<AllLines>()).await.unwrap_err();
+    assert!(error.to_string().contains(r#"its filter is stored as "line > 1""#), "{error}");
+    assert!(db.plan(&Schema::new().view::<LaterLines>()).await?.blockers().is_empty());
+
+    let later = fresh.view::<LaterLines>().await?;
+    fresh.open::<Order>().await?.upsert_all([Order { id: 1, line: 1 }, Order { id: 1, line: 2 }]).await?;
+    let rows = crate::eventually(async || later.scan().await.ok().filter(|rows| !rows.is_empty())).await;
+    assert_eq!(rows, [LaterLines { line: 2, id: 1 }]);
+    assert!(fresh.plan(&Schema::new().view::<LaterLines>()).await?.is_empty());
     Ok(())
 }

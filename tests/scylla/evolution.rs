@@ -48,7 +48,7 @@ struct User {
     fax: Option<String>,
 }
 
-pub async fn a_schema_with_hidden_tables_and_other_spellings_is_in_sync() -> Result {
+pub async fn a_schema_with_hidden_tables_and_other_syntax_is_in_sync() -> Result {
     let (db, schema) = (keyspace_with(true).await?, Schema::new().view::<ProductByMaker>());
     db.migrate(&schema).await?;
     db.table::<Product>().await?.insert(&Product { maker: "acme".into(), ..Product::default() }).await?;

@@ -27,7 +27,7 @@ macro_rules! trials {
 fn on_any_scylla() -> Vec<Trial> {
     trials! {
         evolution:
-            a_schema_with_hidden_tables_and_other_spellings_is_in_sync,
+            a_schema_with_hidden_tables_and_other_syntax_is_in_sync,
             names_that_only_scylla_reserves_work,
             a_ttl_and_a_time_window_change_together,
             a_column_returns_under_cdc_preimages,
@@ -124,7 +124,7 @@ async fn settles_on<T: PartialEq + std::fmt::Debug>(expected: T, read: impl Asyn
 }
 
 #[track_caller]
-fn fails_with<T: std::fmt::Debug>(outcome: charybdis_core::Result<T>, kind: ErrorKind, words: &str) {
+fn fails_with<T: std::fmt::Debug>(outcome: charybdis_core::Result<T>, kind: ErrorKind, phrase: &str) {
     let error = outcome.unwrap_err();
-    assert!(error.kind() == kind && error.to_string().contains(words), "{error:?}");
+    assert!(error.kind() == kind && error.to_string().contains(phrase), "{error:?}");
 }

@@ -22,7 +22,7 @@ pub fn decode<V: CqlValue>(bytes: &[u8]) -> Result<V, ValueError> {
     V::decode(&V::cql_type(), Some(bytes))
 }
 
-/// The type as DDL spells it inside another.
+/// The type in DDL syntax inside another.
 pub fn frozen(ty: &CqlType) -> String {
     if ty.is_collection() || matches!(ty, CqlType::Udt(_)) { format!("frozen<{ty}>") } else { ty.to_string() }
 }

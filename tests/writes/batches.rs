@@ -84,3 +84,17 @@ async fn of_several_rejections_the_first_is_reported() {
     assert_eq!(kind(db.batch().with(insert()).with(update()).await), ErrorKind::AlreadyExists);
     assert_eq!(kind(db.batch().with(update()).with(insert()).await), ErrorKind::NotFound);
 }
+
+#[tokio::test]
+async fn timestamps_let_a_batch_replace_a_partition() {
+    let (db, messages) = open::<Message>().await;
+    messages.upsert_all([message("a", 1), message("a", 2)]).await.unwrap();
+    let (rows, now) = ([message("a", 3), message("a", 2)], std::time::SystemTime::now() + Duration::from_secs(1));
+    let replace = |rows_at| {
+        let rows = rows.iter().map(|row| messages.upsert(row).timestamp(rows_at));
+        db.batch().with(messages.delete_partition("a").timestamp(now)).with_all(rows)
+    };
+    refused(replace(now).await, "timestamp");
+    replace(now + Duration::from_micros(1)).await.unwrap();
+    assert_eq!(messages.select("a").await.unwrap(), rows);
+}

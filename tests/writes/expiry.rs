@@ -114,7 +114,7 @@ async fn a_ttl_rounds_up() {
     assert_eq!(messages.get(("a", 1, 1)).await.unwrap(), None);
 }
 
-/// Some update is always between its read and its write as the server's second turns, and would add a second.
+/// Some update is always between its read and its write as the server's next second begins, and would add a second.
 #[tokio::test]
 async fn a_row_that_is_updated_all_the_time_still_expires() {
     let (db, messages) = open::<Message>().await;
@@ -123,10 +123,50 @@ async fn a_row_that_is_updated_all_the_time_still_expires() {
     let start = Instant::now();
     let update_until_gone = async |messages: TableManager<Message>| {
         while !messages.update(&row).await.is_err_and(|error| error.kind() == ErrorKind::NotFound) {
-            assert!(start.elapsed() < Duration::from_secs(60), "updates kept the row alive");
+            assert!(start.elapsed() < Duration::from_secs(10), "updates kept the row alive");
         }
         assert!(start.elapsed() > Duration::from_secs(3), "updates shortened the row's life");
     };
     let others = join_all([(); 3].map(|()| async { connect_again(&db).await.table().await.unwrap() })).await;
     join_all(others.into_iter().map(&update_until_gone)).await;
+}
+
+#[tokio::test]
+async fn a_static_value_that_expires_goes_with_its_partitions_rows() {
+    #[derive(Table, Debug, Clone, PartialEq)]
+    #[cql(table = "chats", partition_key(id), clustering_key(n), default_ttl = 600)]
+    struct Chat {
+        id: i32,
+        n: i32,
+        #[cql(static(expires))]
+        title: Option<String>,
+        #[cql(static(never_expires))]
+        owner: Option<String>,
+    }
+    let (db, chats) = open::<Chat>().await;
+    let chat = |id| Chat { id, n: 1, title: Some("a".into()), owner: Some("b".into()) };
+    chats.upsert(&chat(0)).await.unwrap();
+    chats.insert(&chat(1)).ttl(Duration::from_secs(60)).await.unwrap();
+    chats.upsert_all([chat(2)]).ttl(HOUR).await.unwrap();
+    chats.patch_static(3).set(Chat::TITLE, "a").set(Chat::OWNER, "b").await.unwrap();
+    for (id, given) in [(0, 600), (1, 600), (2, 3600), (3, 600)] {
+        let from = format!("chats WHERE id = {id}");
+        let (title, owner) = (ttl_of(&db, "title", &from).await, ttl_of(&db, "owner", &from).await);
+        assert!(title.is_some_and(|left| (given - 60..=given).contains(&left)) && owner.is_none(), "{id}: {title:?}");
+    }
+}
+
+#[tokio::test]
+async fn a_row_whose_only_value_is_a_set_keeps_its_lifetime() {
+    #[derive(Table)]
+    #[cql(table = "bags", partition_key(id))]
+    struct Bag {
+        id: i32,
+        items: BTreeSet<i32>,
+        note: Option<String>,
+    }
+    let (db, bags) = open::<Bag>().await;
+    bags.insert(&Bag { id: 1, items: [1].into(), note: None }).ttl(HOUR).await.unwrap();
+    bags.patch(1).set(Bag::NOTE, "a").await.unwrap();
+    assert!(ttl_of(&db, "note", "bags").await.is_some_and(|left| (3540..=3600).contains(&left)));
 }

@@ -54,9 +54,9 @@ async fn a_column_that_returns_with_another_type_is_neither_read_nor_written() {
     for change in changes.into_iter().chain(["UPDATE {ks}.meters SET total = 1.5 WHERE id = 1"]) {
         raw(&db, change).await;
     }
-    for (place, outcome) in every_call().await.into_iter().enumerate() {
+    for (index, outcome) in every_call().await.into_iter().enumerate() {
         let error = outcome.unwrap_err();
-        assert!(error.kind() == ErrorKind::Schema && error.to_string().contains("total"), "call {place}: {error:?}");
+        assert!(error.kind() == ErrorKind::Schema && error.to_string().contains("total"), "call {index}: {error:?}");
     }
     let stored = db.cql("SELECT total FROM {keyspace}.meters WHERE id = 1").first::<(f64,)>().await.unwrap();
     assert_eq!(stored, Some((1.5,)));

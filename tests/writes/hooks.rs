@@ -93,3 +93,35 @@ async fn no_write_path_skips_a_hook() {
     let expected: Vec<_> = written.into_iter().map(|(change, outcome)| outcome.map(|()| change).unwrap()).collect();
     assert_eq!(*journal.0.lock().unwrap(), expected);
 }
+
+#[tokio::test]
+async fn a_write_that_skips_nulls_is_no_whole_row() {
+    let (_db, messages) = open::<Message>().await;
+    let journal = Journal::default();
+    let watched = messages.with_hook(journal.clone());
+    let (sparse, mut full) = (message("a", 1), message("a", 2));
+    (full.edited_by, full.history) = (Some("ada".into()), vec![1]);
+    (full.tags, full.votes) = (["x".into()].into(), [("x".into(), 1)].into());
+    watched.upsert(&sparse).skip_nulls().await.unwrap();
+    watched.upsert_all([&sparse]).skip_nulls().await.unwrap();
+    watched.upsert(&full).skip_nulls().await.unwrap();
+    assert_eq!(*journal.0.lock().unwrap(), ["patch 1", "patch 1", "row 2"]);
+}
+
+#[tokio::test]
+async fn a_hook_of_modify_may_write_to_the_same_row() {
+    struct Tagger(TableManager<Message>);
+
+    impl Hook<Message> for Tagger {
+        async fn before(&self, _: &Change<Message>) -> Result<(), BoxError> {
+            Ok(self.0.patch(("a", 1, 1)).add_to(Message::TAGS, ["seen"]).await?)
+        }
+    }
+
+    let (_db, messages) = open::<Message>().await;
+    messages.insert(&message("a", 1)).await.unwrap();
+    let watched = messages.clone().with_hook(Tagger(messages.clone()));
+    let row = watched.modify(("a", 1, 1), |row| row.likes += 1).await.unwrap();
+    assert_eq!((row.likes, row.tags.len()), (1, 1));
+    assert_eq!(messages.get(("a", 1, 1)).await.unwrap(), Some(row));
+}

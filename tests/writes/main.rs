@@ -4,6 +4,7 @@ mod batches;
 mod conditions;
 mod connecting;
 mod counters;
+mod encodings;
 mod expiry;
 mod foreign_changes;
 mod hooks;
@@ -15,7 +16,6 @@ mod patches;
 mod repository;
 mod rows;
 mod spans;
-mod spellings;
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -62,7 +62,7 @@ async fn open<T: Table>() -> (Database, TableManager<T>) {
     (db, table)
 }
 
-/// The same keyspace as another process has it: its calls take no turns with the first one's.
+/// The same keyspace as another process has it: its calls share no row locks with the first one's.
 async fn connect_again(db: &Database) -> Database {
     charybdis_testkit::server().await.unwrap().builder().keyspace(db.keyspace().unwrap()).await.unwrap()
 }
@@ -72,11 +72,11 @@ fn kind<T: std::fmt::Debug>(outcome: charybdis_core::Result<T>) -> ErrorKind {
     outcome.unwrap_err().kind()
 }
 
-/// Requires a refusal whose message has `words` in it.
+/// Requires a refusal whose message has `phrase` in it.
 #[track_caller]
-fn refused<T: std::fmt::Debug>(outcome: charybdis_core::Result<T>, words: &str) {
+fn refused<T: std::fmt::Debug>(outcome: charybdis_core::Result<T>, phrase: &str) {
     let error = outcome.unwrap_err();
-    assert!(error.kind() == ErrorKind::InvalidRequest && error.to_string().contains(words), "{error:?}");
+    assert!(error.kind() == ErrorKind::InvalidRequest && error.to_string().contains(phrase), "{error:?}");
 }
 
 /// Runs CQL behind the library's back; `{ks}` stands for the keyspace.

@@ -63,7 +63,7 @@ impl Cells {
         self.bytes.get(start as usize..*self.slots.get(index)? as usize)
     }
 
-    /// Each value in turn; `None` if it is null or unset.
+    /// Each value in order; `None` if it is null or unset.
     pub fn iter(&self) -> impl ExactSizeIterator<Item = Option<&[u8]>> + Clone {
         (0..self.len()).map(|index| self.get(index))
     }

@@ -30,7 +30,7 @@ impl CqlType {
             Self::List(item) | Self::Set(item) => pair.by_elements(self, &[item]),
             Self::Map(key, value) => pair.by_elements(self, &[key, value]),
             Self::Vector(item, _) => {
-                pair.by(|bytes| Reader(bytes).vector_elements(item).ok(), |a, b| in_turn(&[item], a, b))
+                pair.by(|bytes| Reader(bytes).vector_elements(item).ok(), |a, b| lexicographic(&[item], a, b))
             }
             Self::Tuple(items) => pair.by_fields(items.iter()),
             Self::Udt(udt) => pair.by_fields(udt.fields.iter().map(|field| &field.ty)),
@@ -65,7 +65,7 @@ impl<'a> Pair<'a> {
 
     fn by_elements(self, ty: &CqlType, element_types: &[&CqlType]) -> Ordering {
         let sorted = |bytes| Some(elements::entries(ty, &elements::split(ty, bytes).ok()?).concat());
-        self.by(sorted, |a, b| in_turn(element_types, a, b))
+        self.by(sorted, |a, b| lexicographic(element_types, a, b))
     }
 
     fn by_fields<'t>(self, types: impl Iterator<Item = &'t CqlType> + Clone) -> Ordering {
@@ -91,7 +91,7 @@ impl<'a> Pair<'a> {
 }
 
 /// Compares element by element, with `types` repeating.
-fn in_turn(types: &[&CqlType], a: &[&[u8]], b: &[&[u8]]) -> Ordering {
+fn lexicographic(types: &[&CqlType], a: &[&[u8]], b: &[&[u8]]) -> Ordering {
     let mut orders = types.iter().cycle().zip(a.iter().zip(b)).map(|(ty, (a, b))| ty.compare(a, b));
     orders.find(|order| order.is_ne()).unwrap_or(a.len().cmp(&b.len()))
 }

@@ -33,9 +33,9 @@ pub struct Layout {
     pub(crate) has_counters: bool,
     /// Whether any column is a list that is not frozen.
     pub(crate) has_lists: bool,
-    /// The places of the collections that hold addresses.
+    /// The indexes of the collections that hold addresses.
     pub(crate) address_collections: Vec<usize>,
-    /// The places of the columns that are stored element by element.
+    /// The indexes of the columns that are stored element by element.
     pub(crate) multi_cell: Vec<usize>,
     /// Whether any column holds a user-defined type.
     pub(crate) has_udts: bool,
@@ -59,7 +59,7 @@ impl Layout {
     ) -> Result<Self> {
         let mut defaults = Cells::default();
         encode_defaults(&mut RowEncoder::new(&spec.columns, &mut defaults))?;
-        let places =
+        let indexes =
             |test: fn(&ColumnSpec) -> bool| (0..spec.columns.len()).filter(|i| test(&spec.columns[*i])).collect();
         Ok(Self {
             partition_len: spec.partition_key().len(),
@@ -68,8 +68,8 @@ impl Layout {
             has_counters: spec.is_counter_table(),
             has_statics: spec.columns.iter().any(|column| column.kind == ColumnKind::Static),
             has_lists: spec.columns.iter().any(|column| !column.frozen && matches!(column.ty, CqlType::List(_))),
-            address_collections: places(|it| it.ty.is_collection() && it.ty.holds(&|ty| *ty == CqlType::Inet)),
-            multi_cell: places(ColumnSpec::is_multi_cell),
+            address_collections: indexes(|it| it.ty.is_collection() && it.ty.holds(&|ty| *ty == CqlType::Inet)),
+            multi_cell: indexes(ColumnSpec::is_multi_cell),
             has_udts: spec.columns.iter().any(|column| column.ty.holds_udt()),
             expiry_column: RwLock::default(),
             spec,

@@ -109,7 +109,7 @@ impl Ddl<'_> {
         let order = Some(join(order, ", ")).filter(|order| !order.is_empty());
         let options = declared_options(&table.options)
             .into_iter()
-            .filter_map(|(name, value)| Some(format!("{name} = {}", self.server.spell_option(name, value)?)));
+            .filter_map(|(name, value)| Some(format!("{name} = {}", self.server.translate_option(name, value)?)));
         let parts =
             join(order.map(|order| format!("CLUSTERING ORDER BY ({order})")).into_iter().chain(options), " AND ");
         if parts.is_empty() { parts } else { format!(" WITH {parts}") }
@@ -136,7 +136,7 @@ impl Ddl<'_> {
         format!("CREATE INDEX IF NOT EXISTS {} ON {} ({target})", Quoted(&name), self.name(&table.name))
     }
 
-    /// Sets options that are already spelt for the server. `kind` is `TABLE` or `MATERIALIZED VIEW`.
+    /// Sets options that are already translated for the server. `kind` is `TABLE` or `MATERIALIZED VIEW`.
     pub(crate) fn set_options(self, kind: &str, name: &str, options: &[(&str, OptionValue)]) -> String {
         let options = join(options.iter().map(|(option, value)| format!("{option} = {value}")), " AND ");
         format!("ALTER {kind} {} WITH {options}", self.name(name))

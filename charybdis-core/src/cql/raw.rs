@@ -1,4 +1,4 @@
-//! Statements that users write themselves: what they do, as far as their words tell.
+//! Statements that users write themselves: what they do, as far as their keywords tell.
 
 use super::Effect;
 use crate::error::{Error, Result};
@@ -15,7 +15,7 @@ pub(crate) struct RawStatement {
     pub effect: Effect,
     /// Whether it reads or writes data, and so can be prepared, rather than changing schema or roles.
     pub is_data: bool,
-    /// Whether the server's words about it could quote a password.
+    /// Whether the server's message about it could quote a password.
     pub has_password: bool,
     /// Whether one row of its result may stand for many, since it selects a function or groups.
     pub may_aggregate: bool,

@@ -24,7 +24,7 @@ pub(crate) struct Select {
     pub clauses: ScyllaClauses,
 }
 
-/// What each row of the result holds. Columns are named by their place in the spec.
+/// What each row of the result holds. Columns are named by their index in the spec.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Hash)]
 pub(crate) struct Selection {
     pub leading: Leading,
@@ -98,16 +98,16 @@ impl Selection {
         }
     }
 
-    /// Selects one more thing unless it is there already, and gives its place in a row of the result.
+    /// Selects one more thing unless it is there already, and gives its index in a row of the result.
     pub(crate) fn include(&mut self, table: &TableSpec, selector: Selector) -> usize {
         let leading = self.leading_columns(table).len();
         match selector {
             Selector::Value(column) if column < leading => column,
             _ => {
                 let known = self.extra.iter().position(|extra| *extra == selector);
-                let place = known.unwrap_or(self.extra.len());
+                let index = known.unwrap_or(self.extra.len());
                 self.extra.extend(known.is_none().then_some(selector));
-                leading + place
+                leading + index
             }
         }
     }

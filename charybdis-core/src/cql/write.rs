@@ -136,7 +136,7 @@ impl Part {
         }
     }
 
-    /// The part's columns and their places in the table.
+    /// The part's columns and their indexes in the table.
     pub(crate) fn columns(self, table: &TableSpec) -> impl Iterator<Item = (usize, &ColumnSpec)> + Clone {
         table.columns.iter().enumerate().filter(move |(_, column)| !column.is_key() && Self::of(column) == self)
     }

@@ -133,7 +133,7 @@ impl DatabaseBuilder {
         self
     }
 
-    /// Sets how many requests may be unanswered at once; further calls wait their turn. The default is 1024 for each
+    /// Sets how many requests may be unanswered at once; further calls queue. The default is 1024 for each
     /// node, up to 16384.
     pub fn max_in_flight(mut self, requests: usize) -> Self {
         self.defaults.max_in_flight = Some(requests);

@@ -183,19 +183,19 @@ impl Edits {
             return Err(conflict(spec, "set it and change it again"));
         }
         let earlier = self.partial.iter().position(|edit| (edit.column, edit.op) == (column, op));
-        let earlier = earlier.map(|place| self.partial.remove(place));
+        let earlier = earlier.map(|index| self.partial.remove(index));
         let (ty, _) = operand_type(&spec.ty, op);
         let mut parts =
             earlier.as_ref().map_or(Ok(Vec::new()), |edit| edit.parts(&spec.ty)).map_err(|f| unencodable(spec, f))?;
-        let place = if op == EditOp::Prepend { 0 } else { parts.len() };
-        parts.splice(place..place, encoder.parts.iter().flatten());
+        let index = if op == EditOp::Prepend { 0 } else { parts.len() };
+        parts.splice(index..index, encoder.parts.iter().flatten());
         self.insert(Edit { column, op, operand: elements::join(&ty, parts), as_read: encoder.as_read });
         self.check_overlap(spec, column)
     }
 
     fn insert(&mut self, edit: Edit) {
-        let place = self.partial.partition_point(|other| (other.column, other.op) < (edit.column, edit.op));
-        self.partial.insert(place, edit);
+        let index = self.partial.partition_point(|other| (other.column, other.op) < (edit.column, edit.op));
+        self.partial.insert(index, edit);
     }
 
     /// One statement has one timestamp, so it cannot say whether an element was added or removed first.

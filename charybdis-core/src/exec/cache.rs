@@ -10,7 +10,7 @@ use crate::cql::Statement;
 use crate::error::Result;
 use crate::spec::TableSpec;
 
-/// Far more shapes than a program's source spells out. It bounds those that are chosen at run time.
+/// Far more shapes than a program's source names. It bounds those that are chosen at run time.
 pub(super) const CAPACITY: usize = 512;
 
 pub(crate) struct StatementCache<S>(Cache<S, Arc<Prepared>>);

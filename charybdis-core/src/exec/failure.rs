@@ -88,7 +88,9 @@ impl Failure {
     fn of_attempt(error: &RequestAttemptError, effect: Effect, redact: Redact<'_>) -> Self {
         use ErrorKind::{InvalidRequest, Unavailable};
         match error {
-            RequestAttemptError::DbError(error, words) => Self::of_reply(error, words, effect, redact),
+            RequestAttemptError::DbError(error, server_message) => {
+                Self::of_reply(error, server_message, effect, redact)
+            }
             RequestAttemptError::BrokenConnectionError(_) => {
                 Self::new(Unavailable, "the connection broke", true, UNTIL_DEADLINE)
             }
@@ -105,9 +107,9 @@ impl Failure {
         }
     }
 
-    fn of_reply(error: &DbError, words: &str, effect: Effect, redact: Redact<'_>) -> Self {
+    fn of_reply(error: &DbError, server_message: &str, effect: Effect, redact: Redact<'_>) -> Self {
         use ErrorKind::{InvalidRequest, Schema, Timeout, Unauthorized, Unavailable};
-        let told = |ours: &str| format!("{ours}: {}", redact(words));
+        let told = |ours: &str| format!("{ours}: {}", redact(server_message));
         match error {
             // A Paxos round can find too few replicas after some have accepted its proposal, and ScyllaDB counts them
             // only after one has added to a counter.
@@ -127,13 +129,13 @@ impl Failure {
                 Self::new(Timeout, "the replicas did not answer the coordinator in time", true, UNTIL_DEADLINE)
             }
             // A conditional write reads before it proposes anything, so a failed read has changed nothing.
-            DbError::ReadFailure { .. } if ServerInfo::met_too_many_tombstones(words) => {
+            DbError::ReadFailure { .. } if ServerInfo::met_too_many_tombstones(server_message) => {
                 Self::new(InvalidRequest, TOO_MANY_TOMBSTONES, effect != Effect::Conditional, ONCE)
             }
-            DbError::ReadFailure { .. } if ServerInfo::may_be_schema_lag(words) => {
+            DbError::ReadFailure { .. } if ServerInfo::may_be_schema_lag(server_message) => {
                 Self::new(Unavailable, told("a replica failed"), effect != Effect::Conditional, WHILE_SCHEMA_SPREADS)
             }
-            DbError::WriteFailure { .. } if ServerInfo::may_be_schema_lag(words) => {
+            DbError::WriteFailure { .. } if ServerInfo::may_be_schema_lag(server_message) => {
                 Self::new(Unavailable, told("a replica failed"), true, WHILE_SCHEMA_SPREADS)
             }
             DbError::ReadFailure { .. } | DbError::WriteFailure { .. } | DbError::TruncateError => {
@@ -141,18 +143,18 @@ impl Failure {
             }
             // These name a role and a resource, never a value.
             DbError::Unauthorized | DbError::AuthenticationError => {
-                Self::new(Unauthorized, words.to_owned(), false, ONCE)
+                Self::new(Unauthorized, server_message.to_owned(), false, ONCE)
             }
             // The server's own remedy is `USE`, which is refused here.
-            DbError::Invalid if ServerInfo::misses_keyspace(words) => {
+            DbError::Invalid if ServerInfo::misses_keyspace(server_message) => {
                 let message = "the statement names no keyspace; write `{keyspace}.` before the table's name";
                 Self::new(InvalidRequest, message, false, ONCE)
             }
-            DbError::Invalid if ServerInfo::refuses_type_hint(words) => {
+            DbError::Invalid if ServerInfo::refuses_type_hint(server_message) => {
                 Self::new(Schema, format!("{}; {RETYPED_REMEDY}", told("a column has another type now")), false, ONCE)
             }
-            DbError::ServerError if ServerInfo::is_refusal(words) => {
-                Self::new(InvalidRequest, told(ServerInfo::explain_refusal(words)), false, ONCE)
+            DbError::ServerError if ServerInfo::is_refusal(server_message) => {
+                Self::new(InvalidRequest, told(ServerInfo::explain_refusal(server_message)), false, ONCE)
             }
             DbError::Invalid
             | DbError::SyntaxError
@@ -160,7 +162,7 @@ impl Failure {
             | DbError::ProtocolError
             | DbError::FunctionFailure { .. }
             | DbError::AlreadyExists { .. } => {
-                Self::new(InvalidRequest, told(ServerInfo::explain_refusal(words)), false, ONCE)
+                Self::new(InvalidRequest, told(ServerInfo::explain_refusal(server_message)), false, ONCE)
             }
             _ => Self::new(Unavailable, told("the server failed"), true, A_FEW),
         }
@@ -193,7 +195,7 @@ impl Failure {
         else {
             return false;
         };
-        matches!(attempt, RequestAttemptError::DbError(DbError::Invalid, words) if ServerInfo::misses_object(words))
+        matches!(attempt, RequestAttemptError::DbError(DbError::Invalid, server_message) if ServerInfo::misses_object(server_message))
     }
 
     pub(super) fn is_server_timeout(&self) -> bool {
@@ -248,9 +250,9 @@ mod tests {
             data_present: true,
         };
         let goes_on = |reason, effect| {
-            let words =
+            let server_message =
                 format!("Operation failed - received 1 responses and 2 failures: {reason} from /127.0.0.2:7000");
-            Failure::of_reply(&error, &words, effect, &str::to_owned).allows_another(BRIEFLY, effect)
+            Failure::of_reply(&error, &server_message, effect, &str::to_owned).allows_another(BRIEFLY, effect)
         };
         assert!(goes_on("UNKNOWN", Effect::Read) && goes_on("INCOMPATIBLE_SCHEMA", Effect::Conditional));
         assert!(!goes_on("UNKNOWN", Effect::WriteOnce) && !goes_on("READ_TOO_MANY_TOMBSTONES", Effect::Read));

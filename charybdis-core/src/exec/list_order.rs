@@ -1,6 +1,6 @@
 //! Keeps appends to a list in the order in which they were awaited.
 //!
-//! Cassandra places an element by the millisecond and a counter, of which plain and conditional writes each have their
+//! Cassandra orders an element by the millisecond and a counter, of which plain and conditional writes each have their
 //! own. So an append waits out the millisecond in which a write of the other kind ended.
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};

@@ -44,9 +44,13 @@ impl Call<'_> {
         values: Values<'_>,
     ) -> BoxFuture<'a, Result<()>> {
         let markers = write.get_variable_col_specs();
-        let places = || write.get_variable_pk_indexes().iter().map(|key| usize::from(key.index));
-        let columns = || places().filter_map(|place| markers.get_by_index(place)).map(|marker| Quoted(marker.name()));
-        let key: Cells = places().map(|place| values.iter().nth(place).flatten()).collect();
+        let marker_indexes = || write.get_variable_pk_indexes().iter().map(|key| usize::from(key.index));
+        let columns = || {
+            marker_indexes()
+                .filter_map(|marker_index| markers.get_by_index(marker_index))
+                .map(|marker| Quoted(marker.name()))
+        };
+        let key: Cells = marker_indexes().map(|marker_index| values.iter().nth(marker_index).flatten()).collect();
         let partition = join(columns().map(|column| format!("{column} = ?")), " AND ");
         let text = format!("SELECT {} FROM {table} WHERE {partition} LIMIT 1", join(columns(), ", "));
         Box::pin(

@@ -191,7 +191,7 @@ impl<'a> Values<'a> {
         self.0.into_iter().flatten()
     }
 
-    /// Each value in turn; `None` if it is null or unset.
+    /// Each value in order; `None` if it is null or unset.
     pub(super) fn iter(self) -> impl Iterator<Item = Option<&'a [u8]>> {
         self.parts().flat_map(Cells::iter)
     }

@@ -71,17 +71,17 @@ impl Rows {
     /// The keyspace of the rows, if one of them has a null in a column that holds a user-defined type.
     pub(crate) fn keyspace_with_null_udt(&self) -> Option<&str> {
         let columns = self.0.as_ref()?.column_specs().as_slice();
-        let places: SmallVec<usize, 4> = (0..columns.len()).filter(|place| holds_udt(columns[*place].typ())).collect();
+        let indexes: SmallVec<usize, 4> = (0..columns.len()).filter(|index| holds_udt(columns[*index].typ())).collect();
         let mut found = false;
         self.for_each(|cells| {
-            found |= places.iter().any(|place| cells.get(*place) == Some(&None));
+            found |= indexes.iter().any(|index| cells.get(*index) == Some(&None));
             Ok(())
         })
         .ok()?;
         columns.first().filter(|_| found).map(|column| column.table_spec().ks_name())
     }
 
-    /// The place of a column in this reply's rows.
+    /// The index of a column in this reply's rows.
     pub(crate) fn position(&self, column: &str) -> Option<usize> {
         Some(self.0.as_ref()?.column_specs().get_by_name(column)?.0)
     }

@@ -25,7 +25,7 @@ impl<T, C> Lookup<T, C> {
 
 #[doc(hidden)]
 impl<T> LookupKey<'_, T> {
-    /// The lookup's place in the table's spec.
+    /// The lookup's index in the table's spec.
     pub fn index(&self) -> usize {
         self.index
     }

@@ -14,9 +14,9 @@ pub struct Pointers {
     /// The lookup's name.
     pub(crate) name: String,
     pub(super) layout: Arc<Layout>,
-    /// The places in the base table of the lookup's columns.
+    /// The indexes in the base table of the lookup's columns.
     pub(crate) columns: Vec<usize>,
-    /// The places in the base table of the key columns that are not among them.
+    /// The indexes in the base table of the key columns that are not among them.
     rest_of_key: Vec<usize>,
 }
 
@@ -58,11 +58,11 @@ impl Pointers {
 
     /// The key of the row that a pointer points at.
     pub(crate) fn target(&self, base: &Layout, pointer: &Cells) -> Cells {
-        let place = |column| match self.columns.iter().position(|ours| *ours == column) {
-            Some(place) => Some(place),
+        let index = |column| match self.columns.iter().position(|ours| *ours == column) {
+            Some(index) => Some(index),
             None => Some(self.columns.len() + 1 + self.rest_of_key.iter().position(|ours| *ours == column)?),
         };
-        (0..base.key_len).map(|column| pointer.get(place(column)?)).collect()
+        (0..base.key_len).map(|column| pointer.get(index(column)?)).collect()
     }
 
     /// Whether a row still has the values that a pointer begins with.

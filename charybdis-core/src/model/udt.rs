@@ -31,11 +31,11 @@ fn stored_fields(ty: &CqlType) -> Result<&[FieldSpec], ValueError> {
     if let CqlType::Udt(udt) = ty { Ok(&udt.fields) } else { Err(ValueError::wrong_type("a struct", ty)) }
 }
 
-/// Finds the struct's field for the server's field at `place`, which is most often in the same place.
+/// Finds the struct's field for the server's field at `stored_index`, which is most often its index too.
 #[inline]
-fn position(fields: &[Declared], place: usize, stored: &FieldSpec) -> Option<usize> {
-    if fields.get(place).is_some_and(|field| field.name == stored.name) {
-        return Some(place);
+fn position(fields: &[Declared], stored_index: usize, stored: &FieldSpec) -> Option<usize> {
+    if fields.get(stored_index).is_some_and(|field| field.name == stored.name) {
+        return Some(stored_index);
     }
     fields.iter().position(|field| field.name == stored.name)
 }
@@ -57,8 +57,8 @@ pub fn encode_udt(
     encode: impl Fn(usize, &CqlType, &mut Vec<u8>) -> Result<Encoded, ValueError>,
 ) -> Result<Encoded, ValueError> {
     let mut written = 0;
-    for (place, stored) in stored_fields(ty)?.iter().enumerate() {
-        let index = position(fields, place, stored);
+    for (stored_index, stored) in stored_fields(ty)?.iter().enumerate() {
+        let index = position(fields, stored_index, stored);
         written += usize::from(index.is_some());
         wire::put_part(out, |out| index.map_or(Ok(Encoded::Null), |index| encode(index, &stored.ty, out)))
             .map_err(|fault| fault.in_field(&stored.name))?;
@@ -95,9 +95,9 @@ pub fn split_udt<'a, const N: usize>(
 ) -> Result<[StoredField<'a>; N], ValueError> {
     let mut reader = Reader(required(bytes)?);
     let (mut parts, mut found) = ([StoredField { name: "", ty, bytes: None }; N], 0);
-    for (place, stored) in stored_fields(ty)?.iter().enumerate() {
+    for (stored_index, stored) in stored_fields(ty)?.iter().enumerate() {
         let bytes = stored.ty.present(reader.field()?);
-        if let Some(part) = position(fields, place, stored).and_then(|index| parts.get_mut(index)) {
+        if let Some(part) = position(fields, stored_index, stored).and_then(|index| parts.get_mut(index)) {
             *part = StoredField { name: &stored.name, ty: &stored.ty, bytes };
             found += 1;
         }

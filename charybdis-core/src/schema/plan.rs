@@ -37,7 +37,7 @@ pub struct Change {
     pub object: String,
     /// What it does.
     pub kind: ChangeKind,
-    /// The same in words.
+    /// The same as a sentence.
     pub summary: String,
     /// The statement, without a semicolon.
     pub cql: String,
@@ -149,7 +149,7 @@ pub struct Note {
     pub object: String,
     /// Which sort of difference.
     pub kind: NoteKind,
-    /// The difference in words.
+    /// The difference as a sentence.
     pub detail: String,
 }
 

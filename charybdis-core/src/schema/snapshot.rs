@@ -122,7 +122,7 @@ impl Schema {
     }
 }
 
-fn parse(text: &str, server: &ServerInfo) -> Result<Stored, String> {
+pub(super) fn parse(text: &str, server: &ServerInfo) -> Result<Stored, String> {
     #[derive(Deserialize)]
     struct Header {
         charybdis_snapshot: u64,
@@ -185,10 +185,10 @@ impl Table {
         for (name, member) in self.columns {
             columns.push(member.into_stored(name, ColumnKind::Regular)?);
         }
-        let spelt = |(name, value): (String, _)| server.spell_option(&name, value).map(|value| (name, value));
+        let translated = |(name, value): (String, _)| server.translate_option(&name, value).map(|value| (name, value));
         Ok(StoredTable {
             has_counters: columns.iter().any(|column| column.ty.is(&CqlType::Counter)),
-            options: self.options.into_iter().filter_map(spelt).collect(),
+            options: self.options.into_iter().filter_map(translated).collect(),
             view: self.view_of.map(|base| StoredView {
                 base,
                 selects_all: false,
@@ -207,8 +207,8 @@ impl Member {
         Self { r#type, required: when_null == WhenNull::Error, r#static, descending }
     }
 
-    fn into_stored(self, name: String, place: ColumnKind) -> Result<StoredColumn, String> {
-        let kind = match place {
+    fn into_stored(self, name: String, key_kind: ColumnKind) -> Result<StoredColumn, String> {
+        let kind = match key_kind {
             ColumnKind::Clustering(_) if self.descending => ColumnKind::Clustering(Order::Desc),
             ColumnKind::Regular if self.r#static => ColumnKind::Static,
             other => other,

@@ -51,7 +51,7 @@ pub(super) struct StoredTable {
     /// The partition key's columns, then the clustering key's, then the rest.
     pub columns: Vec<StoredColumn>,
     pub dropped: Vec<DroppedColumn>,
-    /// Under their CQL names, in the server's spelling.
+    /// Under their CQL names, in the server's syntax.
     pub options: BTreeMap<String, OptionValue>,
     pub has_counters: bool,
     pub view: Option<StoredView>,

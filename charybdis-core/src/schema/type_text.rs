@@ -1,4 +1,4 @@
-//! Types as the servers and snapshots spell them.
+//! Types as the servers and snapshots write them.
 
 use std::sync::Arc;
 
@@ -117,7 +117,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn other_spellings_are_the_same_type() {
+    fn synonyms_are_the_same_type() {
         for (a, b) in [
             ("varchar", "TEXT"),
             ("map<text,int>", " map < text , int > "),

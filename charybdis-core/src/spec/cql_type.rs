@@ -12,7 +12,7 @@ pub(crate) const MAX_DIMENSIONS: usize = 16_000;
 /// The type of a column or a field.
 ///
 /// Everything nested in another type is frozen, so only a column says whether it is: see
-/// [`ColumnSpec::frozen`](super::ColumnSpec::frozen). `Display` gives the type as DDL spells it.
+/// [`ColumnSpec::frozen`](super::ColumnSpec::frozen). `Display` gives the type in DDL syntax.
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[non_exhaustive]
 #[expect(missing_docs, reason = "each variant is the CQL type of that name")]
@@ -178,7 +178,7 @@ impl CqlType {
         }
     }
 
-    /// The type as DDL spells it where it must be frozen.
+    /// The type in DDL syntax where it must be frozen.
     pub(crate) fn frozen(&self) -> String {
         if self.is_freezable() { format!("frozen<{self}>") } else { self.to_string() }
     }

@@ -37,7 +37,7 @@ pub struct ColumnSpec {
     pub name: String,
     /// Its type.
     pub ty: CqlType,
-    /// Its place in the table.
+    /// Its role in the table.
     pub kind: ColumnKind,
     /// Whether a collection or user-defined type is stored as one value. False for every other type.
     pub frozen: bool,
@@ -47,7 +47,7 @@ pub struct ColumnSpec {
     pub expires: Option<bool>,
 }
 
-/// A column's place in its table.
+/// A column's role in its table.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum ColumnKind {
     /// Part of the partition key.
@@ -152,7 +152,7 @@ pub struct TableOptions {
     pub comment: Option<String>,
     /// `compaction`: `class` and its sub-options.
     pub compaction: Option<BTreeMap<String, String>>,
-    /// `compression`: `class` and its sub-options, respelt for the server. An empty map turns compression off.
+    /// `compression`: `class` and its sub-options, translated for the server. An empty map turns compression off.
     pub compression: Option<BTreeMap<String, String>>,
     /// `caching`: `keys` and `rows_per_partition`.
     pub caching: Option<BTreeMap<String, String>>,
@@ -184,8 +184,8 @@ impl TableSpec {
             ColumnKind::Clustering(_) => 1,
             ColumnKind::Static | ColumnKind::Regular => 2,
         };
-        let place = self.columns.partition_point(|earlier| rank(earlier) <= rank(&column));
-        self.columns.insert(place, column);
+        let index = self.columns.partition_point(|earlier| rank(earlier) <= rank(&column));
+        self.columns.insert(index, column);
         self
     }
 
@@ -225,7 +225,7 @@ impl TableSpec {
         &self.columns[..self.columns.partition_point(ColumnSpec::is_key)]
     }
 
-    /// The place of the column with this name.
+    /// The index of the column with this name.
     pub(crate) fn position(&self, column: &str) -> Option<usize> {
         self.columns.iter().position(|candidate| candidate.name == column)
     }
@@ -263,7 +263,7 @@ impl ColumnSpec {
         self.ty.is_freezable() && !self.frozen
     }
 
-    /// The column's type as DDL spells it.
+    /// The column's type in DDL syntax.
     pub(crate) fn type_text(&self) -> String {
         if self.frozen { self.ty.frozen() } else { self.ty.to_string() }
     }

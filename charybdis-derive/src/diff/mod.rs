@@ -23,7 +23,7 @@ struct Delta<'a> {
 /// A field of the delta.
 struct Member<'a> {
     field: &'a Field<'a>,
-    /// Its column's place in the spec.
+    /// Its column's index in the spec.
     column: usize,
     /// `<ByKey<..> as Differ<Type>>`.
     differ: TokenStream,

@@ -77,7 +77,7 @@ impl Delta<'_> {
                 }
             });
         }
-        let places = 0..names.len();
+        let indexes = 0..names.len();
         let key = table.columns().into_iter().filter(|(_, role)| *role != Role::Value);
         let keys = key.filter_map(|(field, _)| serde_attrs::exposed(&table.input.attrs, field, Direction::Deserialize));
         let keys = keys.map(|exposed| exposed.name);
@@ -91,7 +91,7 @@ impl Delta<'_> {
                     -> ::core::result::Result<(), __A::Error>
                 {
                     match __field {
-                        #(#places => self.#idents = ::core::option::Option::Some(#values),)*
+                        #(#indexes => self.#idents = ::core::option::Option::Some(#values),)*
                         _ => {}
                     }
                     ::core::result::Result::Ok(())

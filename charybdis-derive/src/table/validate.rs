@@ -28,9 +28,9 @@ pub fn table(table: &Table<'_>, errors: &mut Errors) {
     }
 }
 
-fn object_name(name: &str, place: impl ToTokens, errors: &mut Errors) {
+fn object_name(name: &str, tokens: impl ToTokens, errors: &mut Errors) {
     if name.len() > MAX_NAME_LENGTH || !name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_') {
-        errors.add(place, format!("the name `{name}` must be at most {MAX_NAME_LENGTH} of a-z, A-Z, 0-9 and _"));
+        errors.add(tokens, format!("the name `{name}` must be at most {MAX_NAME_LENGTH} of a-z, A-Z, 0-9 and _"));
     }
 }
 
@@ -105,8 +105,8 @@ fn static_column(table: &Table<'_>, field: &Field<'_>, errors: &mut Errors) {
 
 fn indexes(table: &Table<'_>, field: &Field<'_>, role: Role, errors: &mut Errors) {
     let is_whole_partition_key = role == Role::Partition && table.attrs.partition_key.iter().flatten().count() == 1;
-    for (place, index) in field.indexes.iter().enumerate() {
-        let mut earlier = field.indexes[..place].iter();
+    for (position, index) in field.indexes.iter().enumerate() {
+        let mut earlier = field.indexes[..position].iter();
         if is_whole_partition_key {
             errors.add(&index.word, "the partition key needs no index; remove it and read with `select`");
         } else if earlier.any(|earlier| earlier.target == index.target && earlier.local == index.local) {

@@ -21,8 +21,8 @@ impl Program {
     }
 
     fn at(named: &Path) -> Result<PathBuf> {
-        let places = [named.to_owned(), named.join("scylla"), named.join("bin/scylla")];
-        places.iter().find_map(|place| which::which(place).ok()).ok_or_else(|| {
+        let paths = [named.to_owned(), named.join("scylla"), named.join("bin/scylla")];
+        paths.iter().find_map(|path| which::which(path).ok()).ok_or_else(|| {
             let problem = if named.is_file() { "may not be run" } else { "is no program" };
             let named = named.display();
             Error::new(format!("CHARYBDIS_SCYLLA is `{named}`, which {problem}: give the absolute path of `scylla`"))

@@ -51,7 +51,7 @@ pub trait MapValue: CqlValue {
 #[doc(hidden)]
 pub trait ListItem: CqlValue {}
 
-/// Appends one element, and gives the place of its bytes in `out`.
+/// Appends one element, and gives the range of its bytes in `out`.
 #[inline]
 fn put_element(
     out: &mut Vec<u8>,
@@ -98,13 +98,13 @@ fn encode_map<'a, K: CqlValue, V: CqlValue>(
 ) -> Result<Encoded, ValueError> {
     let CqlType::Map(key_type, value_type) = ty else { return Err(ValueError::wrong_type("a map", ty)) };
     encode_sorted(entries, ty, key_type, out, |(key, value), out| {
-        let place = put_element(out, |out| key.encode(key_type, out))?;
-        put_element(out, |out| value.encode(value_type, out)).map(|_| place)
+        let range = put_element(out, |out| key.encode(key_type, out))?;
+        put_element(out, |out| value.encode(value_type, out)).map(|_| range)
     })
 }
 
 /// Appends entries in the server's order, so that equal collections have equal bytes and, in a key, one token.
-/// `put` appends an entry and gives the place of its key.
+/// `put` appends an entry and gives the range of its key.
 #[inline]
 fn encode_sorted<E>(
     entries: impl ExactSizeIterator<Item = E>,

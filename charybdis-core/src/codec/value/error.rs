@@ -31,7 +31,7 @@ impl ValueError {
         Self::new(format!("the Rust type is {wanted}, but the server's type is {ty}"))
     }
 
-    /// Keeps another library's error, whose words may quote the value, out of the reason.
+    /// Keeps another library's error, whose message may quote the value, out of the reason.
     pub(crate) fn caused_by(mut self, source: impl Into<BoxError>) -> Self {
         self.0.1 = Some(source.into());
         self
@@ -44,10 +44,10 @@ impl ValueError {
         self
     }
 
-    /// The crate's error for this fault in `place`, such as "column `age`".
-    pub(crate) fn into_error(self, kind: crate::ErrorKind, place: impl fmt::Display) -> crate::Error {
+    /// The crate's error for this fault in `subject`, such as "column `age`".
+    pub(crate) fn into_error(self, kind: crate::ErrorKind, subject: impl fmt::Display) -> crate::Error {
         let (reason, source) = *self.0;
-        let error = crate::Error::new(kind, format!("{place}: {reason}"));
+        let error = crate::Error::new(kind, format!("{subject}: {reason}"));
         match source {
             Some(source) => error.with_source(source),
             None => error,

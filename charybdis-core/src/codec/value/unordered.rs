@@ -17,14 +17,14 @@ pub struct VecSet<T>(pub Vec<T>);
 pub struct VecMap<K, V>(pub Vec<(K, V)>);
 
 impl<T> VecSet<T> {
-    /// Each element in turn.
+    /// Each element in order.
     pub fn iter(&self) -> impl ExactSizeIterator<Item = &T> {
         self.0.iter()
     }
 }
 
 impl<K, V> VecMap<K, V> {
-    /// Each key and its value in turn.
+    /// Each key and its value in order.
     pub fn iter(&self) -> impl ExactSizeIterator<Item = (&K, &V)> {
         self.0.iter().map(|(key, value)| (key, value))
     }
@@ -38,8 +38,8 @@ impl<K: PartialEq, V> VecMap<K, V> {
 
     /// Takes out the value under `key`.
     pub fn remove(&mut self, key: &K) -> Option<V> {
-        let place = self.0.iter().position(|(candidate, _)| candidate == key)?;
-        Some(self.0.remove(place).1)
+        let index = self.0.iter().position(|(candidate, _)| candidate == key)?;
+        Some(self.0.remove(index).1)
     }
 }
 

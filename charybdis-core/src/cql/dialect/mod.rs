@@ -121,8 +121,8 @@ impl ServerInfo {
     }
 
     /// Whether a replica gave up on a read for the deleted rows and nulls in it. ScyllaDB ends the page instead.
-    pub(crate) fn met_too_many_tombstones(words: &str) -> bool {
-        words.to_lowercase().contains("tombstones")
+    pub(crate) fn met_too_many_tombstones(message: &str) -> bool {
+        message.to_lowercase().contains("tombstones")
     }
 
     /// Which of the wanted clauses a read can carry. They change how it runs, never which rows it gives.

@@ -17,7 +17,7 @@ impl ServerInfo {
     }
 
     /// Says why either server refused a statement, with the limit or remedy that its own message lacks.
-    pub(crate) fn explain_refusal(server_words: &str) -> &'static str {
+    pub(crate) fn explain_refusal(server_message: &str) -> &'static str {
         const KNOWN: [(&[&str], &str); 11] = [
             (
                 &["cdc: attempted to get a stream", "could not find any cdc stream"],
@@ -42,21 +42,21 @@ impl ServerInfo {
             (&["into the future"], "the timestamp is over ScyllaDB's limit of 3 days ahead"),
             (&["consistency"], "the server does not allow this consistency level for this statement"),
         ];
-        let words = server_words.to_lowercase();
+        let message = server_message.to_lowercase();
         KNOWN
             .iter()
-            .find(|(phrases, _)| phrases.iter().any(|phrase| words.contains(phrase)))
+            .find(|(phrases, _)| phrases.iter().any(|phrase| message.contains(phrase)))
             .map_or("the server refused", |(_, ours)| ours)
     }
 
     /// Whether a statement was refused for a keyspace, table, column or type that the node does not have.
-    pub(crate) fn misses_object(server_words: &str) -> bool {
-        let words = server_words.to_lowercase();
-        [NO_TABLE, NO_COLUMN, &["unknown type"]].concat().iter().any(|phrase| words.contains(phrase))
+    pub(crate) fn misses_object(server_message: &str) -> bool {
+        let message = server_message.to_lowercase();
+        [NO_TABLE, NO_COLUMN, &["unknown type"]].concat().iter().any(|phrase| message.contains(phrase))
     }
 
     /// Whether a statement was refused for a name without its keyspace.
-    pub(crate) fn misses_keyspace(server_words: &str) -> bool {
-        server_words.contains("No keyspace has been specified")
+    pub(crate) fn misses_keyspace(server_message: &str) -> bool {
+        server_message.contains("No keyspace has been specified")
     }
 }

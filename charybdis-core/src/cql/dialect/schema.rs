@@ -31,9 +31,9 @@ impl ServerInfo {
         }
     }
 
-    /// Whether the server's words refuse a keyspace without tablets, as its operator can make it do.
-    pub(crate) fn says_tablets_are_enforced(words: &str) -> bool {
-        words.contains("tablets are enforced")
+    /// Whether the server's message refuses a keyspace without tablets, as its operator can make it do.
+    pub(crate) fn says_tablets_are_enforced(message: &str) -> bool {
+        message.contains("tablets are enforced")
     }
 
     /// Gives a value, even 0, for a keyspace with tablets; `None` if this server has none.
@@ -82,8 +82,8 @@ impl ServerInfo {
 
     /// Whether a replica may have failed for not yet knowing a new column. On Cassandra that hits even statements that
     /// do not name the column, and mostly has the reason `UNKNOWN`. ScyllaDB's replicas fetch the schema instead.
-    pub(crate) fn may_be_schema_lag(words: &str) -> bool {
-        words.contains("INCOMPATIBLE_SCHEMA from") || words.contains("UNKNOWN from")
+    pub(crate) fn may_be_schema_lag(message: &str) -> bool {
+        message.contains("INCOMPATIBLE_SCHEMA from") || message.contains("UNKNOWN from")
     }
 
     /// Whether `system_schema.dropped_columns` has a `kind`.
@@ -129,8 +129,8 @@ impl ServerInfo {
         Self::decode_extension(extensions.get("scylla_tags")?)?.remove("system:ttl_attribute")
     }
 
-    /// A declared table option as this server spells it; `None` if it has no such thing.
-    pub(crate) fn spell_option(&self, name: &str, value: OptionValue) -> Option<OptionValue> {
+    /// A declared table option in this server's syntax; `None` if it has no such thing.
+    pub(crate) fn translate_option(&self, name: &str, value: OptionValue) -> Option<OptionValue> {
         let OptionValue::Map(mut entries) = value else { return Some(value) };
         let class = entries.get("class").map_or("", |class| short_class(class));
         match (name, self.is_scylla()) {

@@ -16,7 +16,7 @@ pub trait FromRow: Sized + Send + 'static {
     #[doc(hidden)]
     const SEALED: Sealed;
 
-    /// Checks the result's columns. Gives those that the row is made of, and the place of each in the result.
+    /// Checks the result's columns. Gives those that the row is made of, and the index of each in the result.
     #[doc(hidden)]
     fn arrange(columns: &[(String, CqlType)]) -> Result<(Layout, Vec<usize>)>;
 
@@ -35,10 +35,10 @@ fn check(ours: &CqlType, (name, theirs): &(String, CqlType)) -> Result<()> {
 fn by_name(spec: &mut TableSpec, columns: &[(String, CqlType)]) -> Result<Vec<usize>> {
     let find = |ours: &mut ColumnSpec| {
         let found = columns.iter().enumerate().find(|(_, (name, _))| *name == ours.name);
-        let (place, theirs) = found.ok_or_else(|| misfit(format!("the result has no column `{}`", ours.name)))?;
+        let (index, theirs) = found.ok_or_else(|| misfit(format!("the result has no column `{}`", ours.name)))?;
         check(&ours.ty, theirs)?;
         ours.ty = theirs.1.clone();
-        Ok(place)
+        Ok(index)
     };
     spec.columns.iter_mut().map(find).collect()
 }
@@ -70,8 +70,8 @@ impl<T: Table> FromRow for T {
 
     fn arrange(columns: &[(String, CqlType)]) -> Result<(Layout, Vec<usize>)> {
         let mut spec = T::spec();
-        let places = by_name(&mut spec, columns)?;
-        Ok((Layout::of::<T>(spec)?, places))
+        let indexes = by_name(&mut spec, columns)?;
+        Ok((Layout::of::<T>(spec)?, indexes))
     }
 
     fn from_cells(layout: &Layout, cells: &[Option<&[u8]>]) -> Result<Self> {
@@ -104,10 +104,10 @@ tuple_rows!(V0 0; V1 1 V2 2 V3 3 V4 4 V5 5 V6 6 V7 7 V8 8 V9 9 V10 10 V11 11);
 
 /// Decodes a page by the types that it gives itself, since a table may change between two pages.
 pub(super) fn decode<R: FromRow>(page: &Rows) -> Result<Vec<Result<R>>> {
-    let (layout, places) = R::arrange(&page.columns()?)?;
+    let (layout, indexes) = R::arrange(&page.columns()?)?;
     let mut rows = Vec::new();
     page.for_each(|cells| {
-        let arranged: RawRow<'_> = places.iter().map(|place| cells.get(*place).copied().flatten()).collect();
+        let arranged: RawRow<'_> = indexes.iter().map(|index| cells.get(*index).copied().flatten()).collect();
         rows.push(R::from_cells(&layout, &arranged));
         Ok(())
     })?;

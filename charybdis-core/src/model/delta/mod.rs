@@ -46,7 +46,7 @@ pub trait Delta: Default {
     /// Makes the changes to a row in memory.
     fn apply_to(&self, row: &mut Self::Row);
 
-    /// Hands over each change, under its column's place in the spec.
+    /// Hands over each change, under its column's index in the spec.
     #[doc(hidden)]
     fn write(&self, changes: &mut impl Changes) -> Result<()>;
 }

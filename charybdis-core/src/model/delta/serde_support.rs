@@ -16,7 +16,7 @@ pub trait ReadDelta<'de>: Default {
     /// The names of the key's fields.
     const KEYS: &'static [&'static str];
 
-    /// Reads the value of the field at this place in `NAMES`.
+    /// Reads the value of the field at this index in `NAMES`.
     fn read<A: MapAccess<'de>>(&mut self, field: usize, map: &mut A) -> Result<(), A::Error>;
 }
 

@@ -8,6 +8,8 @@ mod options;
 mod removals;
 mod tables;
 #[cfg(test)]
+mod test_cases;
+#[cfg(test)]
 mod tests;
 mod types;
 
@@ -67,9 +69,9 @@ impl Planner<'_> {
 
     fn change(&mut self, object: &str, kind: ChangeKind, summary: String, cql: String) -> &mut Change {
         let (changes, object) = (&mut self.plan.changes, object.to_owned());
-        let place = changes.len();
+        let index = changes.len();
         changes.push(Change { object, kind, summary, cql, hazards: Vec::new() });
-        &mut changes[place]
+        &mut changes[index]
     }
 
     fn block(&mut self, object: &str, kind: BlockerKind, problem: impl Into<String>, remedy: impl Into<String>) {

@@ -11,7 +11,7 @@ use crate::spec::{ColumnKind, ColumnSpec, TableSpec};
 impl Planner<'_> {
     pub(super) fn unsupported_options(&mut self, object: &str, table: &TableSpec) {
         for (name, value) in declared_options(&table.options) {
-            if self.server.spell_option(name, value.clone()).is_none() {
+            if self.server.translate_option(name, value.clone()).is_none() {
                 self.note(
                     object,
                     NoteKind::Unsupported,
@@ -24,7 +24,7 @@ impl Planner<'_> {
     pub(super) fn options(&mut self, object: &str, wanted: &WantedTable, existing: &StoredTable) {
         let (table, mut changed, mut summaries) = (&wanted.spec, Vec::new(), Vec::new());
         for (name, declared) in wanted.options() {
-            let Some(declared) = self.server.spell_option(name, declared) else { continue };
+            let Some(declared) = self.server.translate_option(name, declared) else { continue };
             // A snapshot has only the options that were declared.
             let no_ttl = (name == "default_time_to_live").then_some(&OptionValue::Number(0));
             let stored = existing.options.get(name).or(no_ttl);

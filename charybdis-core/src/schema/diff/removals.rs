@@ -37,8 +37,8 @@ impl Planner<'_> {
                 Removal::Column(table, name) => (self.object(table), self.drop_column(table, name, stored)),
                 Removal::Type(name) => (self.type_object(name), self.drop_type(name, stored)),
                 Removal::Index(name) => match stored.indexes.iter().position(|index| index.name == *name) {
-                    Some(place) => {
-                        let table = stored.indexes.remove(place).table;
+                    Some(position) => {
+                        let table = stored.indexes.remove(position).table;
                         (self.object(&table), Outcome::Dropped { cql: self.ddl.drop("INDEX", name) })
                     }
                     None => (self.object(name), Outcome::Gone),

@@ -180,12 +180,12 @@ impl Planner<'_> {
         }
         let dropped = existing.dropped.iter().find(|dropped| dropped.name == *name);
         let Some(dropped) = dropped.filter(|dropped| !may_return(dropped, column)) else { return true };
-        let place = |is_static| if is_static { " static" } else { "" };
+        let static_suffix = |is_static| if is_static { " static" } else { "" };
         let problem = format!(
             "column `{name}` was dropped as {}{} and cannot return as {ty}{}",
             dropped.ty.text,
-            place(dropped.was_static == Some(true)),
-            place(column.kind == ColumnKind::Static)
+            static_suffix(dropped.was_static == Some(true)),
+            static_suffix(column.kind == ColumnKind::Static)
         );
         self.block(
             object,

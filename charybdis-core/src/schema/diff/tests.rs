@@ -173,12 +173,12 @@ fn scylla_rows() -> SystemRows {
 }
 
 #[test]
-fn scyllas_spellings_and_hidden_objects_are_not_drift() {
+fn scyllas_syntax_and_hidden_objects_are_not_drift() {
     assert_eq!(plan(&Schema::new().spec(by_kind()), scylla_rows()).to_string(), "In sync: nothing to do.");
 }
 
 #[test]
-fn real_differences_show_through_scyllas_spellings() {
+fn real_differences_show_through_scyllas_syntax() {
     let mut rows = scylla_rows();
     rows.indexes.retain(|(_, name, _)| name != "events_Kind_idx_1");
     rows.views.retain(|view| view.0 != "events_Kind_idx_1_index");

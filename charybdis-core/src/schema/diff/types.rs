@@ -23,8 +23,8 @@ impl Planner<'_> {
         for Addition { spec, possible_rename } in
             self.members(&object, Owner::Type, &fields, &udt.removed, stored_fields)
         {
-            if let Some(place) = place_pinning(&udt.name, stored) {
-                let problem = format!("field `{}` is new, but the type is in {place}", spec.name);
+            if let Some(usage) = pinning_use(&udt.name, stored) {
+                let problem = format!("field `{}` is new, but the type is in {usage}", spec.name);
                 self.block(&object, BlockerKind::InUse, problem, "keep the value in a column, or in another type");
                 continue;
             }
@@ -38,9 +38,9 @@ impl Planner<'_> {
     }
 }
 
-/// A place that keeps a type from growing. In a key or an index, stored values would no longer be found, and in a vector
+/// A use that keeps a type from growing. In a key or an index, stored values would no longer be found, and in a vector
 /// Cassandra keeps the type as it was.
-fn place_pinning(udt: &str, stored: &Stored) -> Option<String> {
+fn pinning_use(udt: &str, stored: &Stored) -> Option<String> {
     let key = stored.tables.iter().find_map(|(name, table)| {
         let column = table.primary_key().find(|column| stored.holds(column, udt))?;
         Some(format!(

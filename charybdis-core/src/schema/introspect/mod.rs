@@ -74,14 +74,14 @@ struct Printer<'a> {
 }
 
 impl<'a> Printer<'a> {
-    fn can_spell(&self, column: &StoredColumn) -> bool {
-        column.ty.parsed.as_ref().is_some_and(|ty| self.types.can_spell(ty))
+    fn has_rust_type(&self, column: &StoredColumn) -> bool {
+        column.ty.parsed.as_ref().is_some_and(|ty| self.types.has_rust_type(ty))
     }
 
     fn udts(&mut self) {
-        // A type gets a struct once one of its fields can be spelt, which may take other types' structs.
+        // A type gets a struct once one of its fields has a Rust type, which may take other types' structs.
         let is_next = |printer: &Self, name, fields: &[StoredColumn]| {
-            !printer.types.udts.contains_key(name) && fields.iter().any(|field| printer.can_spell(field))
+            !printer.types.udts.contains_key(name) && fields.iter().any(|field| printer.has_rust_type(field))
         };
         while let Some((name, _)) = self.stored.types.iter().find(|(name, fields)| is_next(self, *name, fields)) {
             let suffix = "type";
@@ -110,7 +110,8 @@ impl<'a> Printer<'a> {
             return;
         } else if name.len() > MAX_NAME_LENGTH {
             return self.left_out(noun, name, &format!("its name is over {MAX_NAME_LENGTH} characters"));
-        } else if table.primary_key().count() > LONGEST_TUPLE || !table.primary_key().all(|key| self.can_spell(key)) {
+        } else if table.primary_key().count() > LONGEST_TUPLE || !table.primary_key().all(|key| self.has_rust_type(key))
+        {
             return self.left_out(noun, name, "its key has no Rust type");
         } else if base == Some(None) {
             return self.left_out(noun, name, "its base table is left out");
@@ -172,7 +173,7 @@ impl<'a> Printer<'a> {
 
     fn fields(&self, columns: &'a [StoredColumn]) -> Fields<'a> {
         let (mut names, mut columns) =
-            (Names::for_fields(), Vec::from_iter(columns.iter().filter(|it| self.can_spell(it))));
+            (Names::for_fields(), Vec::from_iter(columns.iter().filter(|it| self.has_rust_type(it))));
         // A column whose name suits Rust keeps it.
         columns.sort_by_cached_key(|column| heck::AsSnakeCase(&column.name).to_string() != column.name);
         columns.into_iter().map(|column| (&*column.name, names.new_field(&column.name))).collect()
@@ -192,7 +193,7 @@ impl<'a> Printer<'a> {
         let items = join(items.into_iter().flatten().chain(more_items), ", ");
         let attribute = if items.is_empty() { items } else { format!("    #[cql({items})]\n") };
         let reads_null = *ty == CqlType::Counter || (ty.is_collection() && !stored.frozen);
-        match self.types.spell(ty) {
+        match self.types.rust_type(ty) {
             ty if column.is_key() || reads_null => format!("{attribute}    pub {field}: {ty},\n"),
             ty => format!("{attribute}    pub {field}: Option<{ty}>,\n"),
         }

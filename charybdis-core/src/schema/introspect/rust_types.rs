@@ -24,16 +24,16 @@ impl RustTypes {
         name
     }
 
-    pub(super) fn can_spell(&self, ty: &CqlType) -> bool {
+    pub(super) fn has_rust_type(&self, ty: &CqlType) -> bool {
         match ty {
             CqlType::Udt(udt) => self.udts.contains_key(&udt.name),
             CqlType::Tuple(items) if items.len() > LONGEST_TUPLE => false,
-            _ => type_text::parameters(ty).into_iter().all(|inner| self.can_spell(inner)),
+            _ => type_text::parameters(ty).into_iter().all(|inner| self.has_rust_type(inner)),
         }
     }
 
-    pub(super) fn spell(&mut self, ty: &CqlType) -> String {
-        let inner: Vec<_> = type_text::parameters(ty).into_iter().map(|inner| self.spell(inner)).collect();
+    pub(super) fn rust_type(&mut self, ty: &CqlType) -> String {
+        let inner: Vec<_> = type_text::parameters(ty).into_iter().map(|inner| self.rust_type(inner)).collect();
         let path = match ty {
             CqlType::Udt(udt) => return self.udts.get(&udt.name).cloned().unwrap_or_default(),
             CqlType::Tuple(items) => {

@@ -32,8 +32,8 @@ impl BatchLimits {
 #[derive(Default)]
 pub(crate) struct BulkBatch<'a> {
     pub writes: Vec<TableWrite<'a>>,
-    /// Each write's place in the input.
-    pub places: Vec<usize>,
+    /// Each write's index in the input.
+    pub indexes: Vec<usize>,
     /// The partitions that wait for this request.
     pub tokens: Vec<i64>,
     pub bytes: usize,
@@ -64,7 +64,7 @@ impl BulkBatch<'_> {
                 Ok(()) => next += 1,
                 Err(veto) => {
                     self.writes.remove(next);
-                    sent.failures.push((self.places.remove(next), veto));
+                    sent.failures.push((self.indexes.remove(next), veto));
                 }
             }
         }
@@ -100,7 +100,7 @@ impl BulkBatch<'_> {
                 write.hooks.after(write, outcome.as_ref().err()).await;
             }
             if let Err(error) = outcome {
-                sent.failures.extend(self.places[part].iter().map(|place| (*place, error.clone())));
+                sent.failures.extend(self.indexes[part].iter().map(|index| (*index, error.clone())));
             }
         }
         sent

@@ -15,10 +15,10 @@ pub struct Progress {
     pub failed: usize,
 }
 
-/// The rows of a bulk write that are not known to be written, by their places in its input. Every other row is written.
+/// The rows of a bulk write that are not known to be written, by their indexes in its input. Every other row is written.
 #[derive(Debug, Default)]
 pub struct Unwritten {
-    /// Sorted by place once the write has ended. The rows of one request share its error.
+    /// Sorted by index once the write has ended. The rows of one request share its error.
     pub(crate) rows: Vec<(usize, Error)>,
     pub(crate) unread_from: Option<usize>,
 }
@@ -26,27 +26,27 @@ pub struct Unwritten {
 impl Unwritten {
     /// Each row that was taken from the input and is not known to be written, in order, with its own error.
     pub fn rows(&self) -> impl ExactSizeIterator<Item = (usize, &Error)> {
-        self.rows.iter().map(|(place, error)| (*place, error))
+        self.rows.iter().map(|(index, error)| (*index, error))
     }
 
-    /// If the write gave up before the input's end, the place of the first row that it did not take.
+    /// If the write gave up before the input's end, the index of the first row that it did not take.
     pub fn unread_from(&self) -> Option<usize> {
         self.unread_from
     }
 
-    /// Whether the row at this place is one to write again.
-    pub fn contains(&self, place: usize) -> bool {
-        self.unread_from.is_some_and(|unread| place >= unread)
-            || self.rows.binary_search_by_key(&place, |(place, _)| *place).is_ok()
+    /// Whether the row at this index is one to write again.
+    pub fn contains(&self, index: usize) -> bool {
+        self.unread_from.is_some_and(|unread| index >= unread)
+            || self.rows.binary_search_by_key(&index, |(index, _)| *index).is_ok()
     }
 
     /// The bulk write's own result, given how many rows it wrote.
     pub(crate) fn into_result(self, written: usize) -> Result<usize> {
         let unknown = self.rows.iter().find(|(_, error)| error.kind() == ErrorKind::OutcomeUnknown);
-        let Some((place, cause)) = unknown.or(self.rows.first()) else { return Ok(written) };
-        let unread = self.unread_from.map(|place| format!(", none read from row {place} on")).unwrap_or_default();
+        let Some((index, cause)) = unknown.or(self.rows.first()) else { return Ok(written) };
+        let unread = self.unread_from.map(|index| format!(", none read from row {index} on")).unwrap_or_default();
         let message = format!(
-            "{written} written, {} not known to be written{unread}; row {place}: {}",
+            "{written} written, {} not known to be written{unread}; row {index}: {}",
             self.rows.len(),
             cause.message()
         );

@@ -159,7 +159,7 @@ impl<'a> Run<'a> {
         if is_unknown && sent.timed_out {
             self.stopped_by.get_or_insert(ErrorKind::OutcomeUnknown);
         }
-        sent.failures.into_iter().for_each(|(place, error)| self.fail(place, error));
+        sent.failures.into_iter().for_each(|(index, error)| self.fail(index, error));
         self.adapt_to_load();
         if let Some(report) = &mut self.settings.on_progress {
             report(self.progress);
@@ -178,7 +178,7 @@ impl<'a> Run<'a> {
         }
     }
 
-    fn fail(&mut self, place: usize, mut error: Error) {
+    fn fail(&mut self, index: usize, mut error: Error) {
         use ErrorKind::{AlreadyExists, Decode, InvalidRequest, OutcomeUnknown, Vetoed};
         let goes_on = match error.kind() {
             AlreadyExists => {
@@ -200,16 +200,16 @@ impl<'a> Run<'a> {
             self.stopped_by.get_or_insert(error.kind());
         }
         self.progress.failed += 1;
-        self.unwritten.rows.push((place, error));
+        self.unwritten.rows.push((index, error));
     }
 
     fn finish(mut self) -> (Progress, Unwritten) {
         if let Some(kind) = self.stopped_by {
             let not_sent = not_sent(kind);
-            self.unwritten.rows.extend(self.window.into_unsent().map(|place| (place, not_sent.clone())));
+            self.unwritten.rows.extend(self.window.into_unsent().map(|index| (index, not_sent.clone())));
             self.unwritten.unread_from = (!self.input_ended).then_some(self.taken);
         }
-        self.unwritten.rows.sort_unstable_by_key(|(place, _)| *place);
+        self.unwritten.rows.sort_unstable_by_key(|(index, _)| *index);
         (self.progress, self.unwritten)
     }
 }

@@ -22,7 +22,7 @@ const ROWS_WORTH_A_REQUEST: usize = 100;
 
 struct Row<'a> {
     write: TableWrite<'a>,
-    place: usize,
+    index: usize,
     bytes: usize,
 }
 
@@ -67,13 +67,13 @@ impl<'a> Window<'a> {
         self.rows >= MAX_ROWS || self.bytes >= MAX_BYTES || self.full.len() >= requests
     }
 
-    pub(crate) fn push(&mut self, write: TableWrite<'a>, place: usize) {
+    pub(crate) fn push(&mut self, write: TableWrite<'a>, index: usize) {
         let token = token_of(write.key(self.table.layout.partition_len));
         let bytes = self.table.stored_size(&write.cells);
         (self.rows, self.bytes) = (self.rows + 1, self.bytes + bytes);
         let queue = self.queues.entry(token).or_default();
         let (was_empty, was_full) = (queue.rows.is_empty(), queue.fills(&self.limits));
-        queue.rows.push(Box::new(Row { write, place, bytes }));
+        queue.rows.push(Box::new(Row { write, index, bytes }));
         queue.bytes += bytes;
         if !queue.busy && (was_empty || (!was_full && queue.fills(&self.limits))) {
             self.list(token);
@@ -155,9 +155,9 @@ impl<'a> Window<'a> {
         }
     }
 
-    /// The places of the rows that were never sent.
+    /// The indexes of the rows that were never sent.
     pub(crate) fn into_unsent(self) -> impl Iterator<Item = usize> {
-        self.queues.into_values().flat_map(|queue| queue.rows).map(|row| row.place)
+        self.queues.into_values().flat_map(|queue| queue.rows).map(|row| row.index)
     }
 }
 
@@ -178,8 +178,8 @@ impl<'a> Queue<'a> {
             };
             ends_at_repeat = search.is_ok();
             match search {
-                Err(place) if sorted.is_empty() || bytes + row.bytes <= limits.partition_bytes => {
-                    sorted.insert(place, &row.write);
+                Err(index) if sorted.is_empty() || bytes + row.bytes <= limits.partition_bytes => {
+                    sorted.insert(index, &row.write);
                 }
                 _ => break,
             }
@@ -190,9 +190,9 @@ impl<'a> Queue<'a> {
 
     fn move_into(&mut self, request: &mut BulkBatch<'a>, token: i64, front: Front) {
         request.writes.reserve(front.rows);
-        request.places.reserve(front.rows);
+        request.indexes.reserve(front.rows);
         for row in self.rows.drain(..front.rows) {
-            request.places.push(row.place);
+            request.indexes.push(row.index);
             request.writes.push(row.write);
         }
         request.tokens.push(token);

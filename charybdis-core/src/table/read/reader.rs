@@ -26,9 +26,9 @@ pub(crate) type Visit<'a> = &'a mut (dyn FnMut(&[Option<&[u8]>]) -> Result<()> +
 pub(crate) struct CheckedQuery {
     pub options: ReadOptions,
     pub picks: Picks,
-    /// Each filter, and the place of its column in a row of the result.
+    /// Each filter, and the position of its column in a row of the result.
     pub filters: Vec<(Filter, usize)>,
-    /// The place in the spec of the index that answers the first filter.
+    /// The position in the spec of the index that answers the first filter.
     pub index: Option<usize>,
     /// Whether the read names a partition.
     pub in_partition: bool,
@@ -189,11 +189,11 @@ impl<'a> Reader<'a> {
         // A partition that has only static cells, even ones that the struct lacks, comes as a row with no clustering key.
         let may_be_rowless = layout.key_len > layout.partition_len && query.picks.selection.leading != Leading::Count;
         page.for_each(|cells| {
-            let cell = |place: usize| cells.get(place).copied().flatten();
+            let cell = |position: usize| cells.get(position).copied().flatten();
             let is_dropped = self.wanted == 0
                 || (may_be_rowless && cell(layout.partition_len).is_none())
                 || request.passes_over(cells.iter().copied().take(layout.partition_len))
-                || !query.filters.iter().all(|(filter, place)| filter.accepts(layout, cell(*place)));
+                || !query.filters.iter().all(|(filter, position)| filter.accepts(layout, cell(*position)));
             if is_dropped {
                 return Ok(());
             }
@@ -208,7 +208,7 @@ impl<'a> Reader<'a> {
         Some(self.core.layout.columns().get(filter.column)?.kind)
     }
 
-    /// The place of a page's last row, unless that was read before.
+    /// The position of a page's last row, unless that was read before.
     fn last_position(&self, request: &PagedStatement, page: &Rows) -> Result<Option<Position>> {
         let (layout, mut left, mut last) = (&*self.core.layout, page.len(), None);
         page.for_each(|cells| {

@@ -125,7 +125,7 @@ fn across_partitions<'a>(
 ) -> impl Iterator<Item = KeyGroup<'a>> {
     let (mut left, mut filling) = (alike.iter(), HashMap::<_, KeyGroup<'a>, DefaultHashBuilder>::default());
     let listed = keys.layout.partition_len - 1;
-    // Of equal values in a list the server keeps one, although each spelling is a partition of its own.
+    // Of equal values in a list the server keeps one, although each encoding is a partition of its own.
     let can_share =
         alike.len() > 1 && keys.layout.columns().get(listed).is_some_and(|it| !it.ty.has_several_encodings());
     let next = move || {
@@ -174,13 +174,13 @@ impl KeyGroup<'_> {
         }
         shape.relations.extend((listed.end..key_len).map(|column| Relation::Column(column, Operator::Eq)));
         values.extend(first.skip(listed.end));
-        // Under a limit that fits one page, Cassandra reads the partitions side by side rather than in turn.
+        // Under a limit that fits one page, Cassandra reads the partitions concurrently rather than one by one.
         markers::limit(&mut shape, &mut values, self.keys.len());
         (shape, values)
     }
 
-    /// The place of the key that a row of the reply begins with. Rows mostly come in order, so `guess` is tried first.
-    pub(crate) fn place_of(&self, keys: &Keys<'_>, row: &[Option<&[u8]>], guess: usize) -> Option<usize> {
+    /// The index of the key that a row of the reply begins with. Rows mostly come in order, so `guess` is tried first.
+    pub(crate) fn index_of(&self, keys: &Keys<'_>, row: &[Option<&[u8]>], guess: usize) -> Option<usize> {
         if self.replica.is_some() {
             let partition = row.iter().copied().take(keys.layout.partition_len);
             let token = token_of(partition.clone());

@@ -29,8 +29,8 @@ impl<'a> Keys<'a> {
 
     #[inline]
     pub(crate) fn cell(&self, position: usize, column: usize) -> &[u8] {
-        let place = position * self.layout.key_len + column;
-        &self.bytes[self.offsets[place]..self.offsets[place + 1]]
+        let index = position * self.layout.key_len + column;
+        &self.bytes[self.offsets[index]..self.offsets[index + 1]]
     }
 
     pub(crate) fn key(&self, position: usize) -> impl ExactSizeIterator<Item = Option<&[u8]>> + Clone {

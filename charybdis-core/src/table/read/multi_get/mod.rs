@@ -53,9 +53,9 @@ impl TableCore {
             let mut next = 0;
             for page in pages {
                 page.for_each(|cells| {
-                    let Some(place) = request.place_of(keys, cells, next) else { return Ok(()) };
-                    next = place + 1;
-                    request.keys[place].iter().try_for_each(|mention| found(mention.position, cells))
+                    let Some(index) = request.index_of(keys, cells, next) else { return Ok(()) };
+                    next = index + 1;
+                    request.keys[index].iter().try_for_each(|mention| found(mention.position, cells))
                 })?;
             }
         }

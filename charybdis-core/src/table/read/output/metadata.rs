@@ -51,9 +51,9 @@ const OLDEST_EXPIRY: Duration = Duration::from_hours(24 * 365 * 5);
 
 /// What the column of a per-row TTL says, by the client's clock. A number in it counts seconds.
 fn row_expiry(row: &Picked<'_>, column: &str) -> Expiry {
-    let Some(place) = row.layout.spec.position(column) else { return Expiry::Unknown };
-    let stored = row.cells.get(place).copied().flatten().unwrap_or_default();
-    let since_epoch = match row.layout.columns()[place].ty {
+    let Some(index) = row.layout.spec.position(column) else { return Expiry::Unknown };
+    let stored = row.cells.get(index).copied().flatten().unwrap_or_default();
+    let since_epoch = match row.layout.columns()[index].ty {
         CqlType::Timestamp => stored.try_into().ok().map(u64::from_be_bytes).map(Duration::from_millis),
         CqlType::BigInt => stored.try_into().ok().map(u64::from_be_bytes).map(Duration::from_secs),
         _ => stored.try_into().ok().map(u32::from_be_bytes).map(|seconds| Duration::from_secs(seconds.into())),

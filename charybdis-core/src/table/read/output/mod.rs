@@ -98,18 +98,18 @@ tuple_columns!(C0 0; C1 1 C2 2 C3 3 C4 4 C5 5 C6 6 C7 7 C8 8 C9 9 C10 10 C11 11)
 #[derive(Default)]
 pub(crate) struct Picks {
     pub selection: Selection,
-    /// Each chosen column, and its place in a row of the result.
-    places: Vec<(usize, usize)>,
+    /// Each chosen column, and its position in a row of the result.
+    positions: Vec<(usize, usize)>,
 }
 
 impl Picks {
     pub(crate) fn of(selection: Selection) -> Self {
-        Self { selection, places: Vec::new() }
+        Self { selection, positions: Vec::new() }
     }
 
     #[inline]
     pub(crate) fn decode<R>(&self, layout: &Layout, cells: &[Option<&[u8]>], decode: Decode<R>) -> Result<R> {
-        let row = decode(&mut Picked { layout, cells, places: self.places.iter() });
+        let row = decode(&mut Picked { layout, cells, positions: self.positions.iter() });
         if self.selection.leading == Leading::Key { row.map_err(|error| layout.name_row(error, cells)) } else { row }
     }
 }
@@ -135,8 +135,8 @@ pub struct Picker<'a> {
 impl Picker<'_> {
     /// Chooses the next column.
     pub fn add<T, V, M>(&mut self, column: Column<T, V, M>) {
-        let place = self.picks.selection.include(&self.layout.spec, Selector::Value(column.index));
-        self.picks.places.push((column.index, place));
+        let position = self.picks.selection.include(&self.layout.spec, Selector::Value(column.index));
+        self.picks.positions.push((column.index, position));
     }
 }
 
@@ -144,13 +144,13 @@ impl Picker<'_> {
 pub struct Picked<'a> {
     pub(crate) layout: &'a Layout,
     pub(crate) cells: &'a [Option<&'a [u8]>],
-    places: slice::Iter<'a, (usize, usize)>,
+    positions: slice::Iter<'a, (usize, usize)>,
 }
 
 impl Picked<'_> {
     /// Decodes the next of the chosen columns.
     pub fn take<V: CqlValue>(&mut self) -> Result<V> {
-        let next = self.places.next().and_then(|(column, place)| Some((*column, *self.cells.get(*place)?)));
+        let next = self.positions.next().and_then(|(column, position)| Some((*column, *self.cells.get(*position)?)));
         let (column, stored) = next.ok_or_else(|| Error::new(ErrorKind::Decode, "the reply lacks a column"))?;
         self.layout.decode_value(column, stored)
     }

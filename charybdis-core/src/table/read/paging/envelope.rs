@@ -1,6 +1,6 @@
 //! The text form of cursors and checkpoints: a tag, the query's fingerprint, a body and a checksum, in URL-safe base64.
 //!
-//! The checksum finds damage. It is no signature, so nothing in a body is trusted: it holds only places in the table,
+//! The checksum finds damage. It is no signature, so nothing in a body is trusted: it holds only positions in the table,
 //! which can narrow a query and never widen it.
 
 use std::ops::Bound::{Excluded, Included, Unbounded};
@@ -142,9 +142,9 @@ pub(crate) fn take_key(body: &mut &[u8], layout: &Layout, mut key: Cells, check:
     layout.check_key(&key).and_then(|()| check(layout, &key)).ok().map(|()| key)
 }
 
-pub(crate) fn put_position(body: &mut Vec<u8>, place: &Position) {
-    body.put_u8(matches!(place, Position::Row(..)).into());
-    match place {
+pub(crate) fn put_position(body: &mut Vec<u8>, position: &Position) {
+    body.put_u8(matches!(position, Position::Row(..)).into());
+    match position {
         Position::Token(token) => body.put_i64(*token),
         Position::Row(key, _) => put_key(body, key.iter()),
     }

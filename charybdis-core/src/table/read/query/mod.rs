@@ -76,11 +76,11 @@ impl Query {
         }
         let sought = self.filters.first().zip(self.index);
         let index = sought.map(|(filter, target)| usable_index(layout, filter, target, &self.source)).transpose()?;
-        let place = |filter: Filter| {
-            let place = picks.selection.include(&layout.spec, Selector::Value(filter.column));
-            (filter, place)
+        let with_position = |filter: Filter| {
+            let position = picks.selection.include(&layout.spec, Selector::Value(filter.column));
+            (filter, position)
         };
-        let filters = self.filters.into_iter().map(place).collect();
+        let filters = self.filters.into_iter().map(with_position).collect();
         let in_partition = matches!(self.source, Source::Partition(_));
         Ok((CheckedQuery { options: self.options, picks, filters, index, in_partition }, self.source))
     }
@@ -113,7 +113,7 @@ impl TableCore {
     }
 }
 
-/// The place in the spec of the index that gives every row that the filter accepts.
+/// The position in the spec of the index that gives every row that the filter accepts.
 fn usable_index(layout: &Layout, filter: &Filter, target: IndexTarget, source: &Source) -> Result<usize> {
     let column = layout.column(filter.column)?;
     if filter.accepts_null {

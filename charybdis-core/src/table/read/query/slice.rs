@@ -84,7 +84,7 @@ impl Slice {
         }
     }
 
-    /// Spells "between two keys" with relations on single columns, in the table's order. A relation on a tuple of
+    /// Expresses "between two keys" with relations on single columns, in the table's order. A relation on a tuple of
     /// columns would ignore their directions, and cannot stand beside other relations.
     ///
     /// `prefix` fixes the leading columns to the values that the keys which still matter begin with.

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use crate::codec::{Cells, Layout};
 use crate::exec::token_of;
 
-/// The rows after a place in the table, up to and including those of the partitions with the token `end`.
+/// The rows after a position in the table, up to and including those of the partitions with the token `end`.
 #[derive(Debug, Clone, PartialEq)]
 pub(crate) struct TokenRange {
     pub after: Position,
@@ -21,7 +21,7 @@ pub(crate) enum Position {
 }
 
 impl Position {
-    /// The place of the row that begins with these cells.
+    /// The position of the row that begins with these cells.
     pub(crate) fn of_row<'a>(layout: &Layout, row: impl Iterator<Item = Option<&'a [u8]>>) -> Self {
         let key: Cells = row.take(layout.key_len).collect();
         let token = token_of(key.iter().take(layout.partition_len));

@@ -30,6 +30,12 @@ impl<T: Table> TableManager<T> {
     /// Sends unlogged batches of `INSERT`s, grouped by partition and by replica, several at once, and fewer at once
     /// while the server is overloaded. Rows with one key take effect in the order given. It is not atomic.
     ///
+    /// ```no_run
+    #[doc = example_setup!()]
+    /// let written = messages.upsert_all(&many).await?;
+    /// # Ok(()) }
+    /// ```
+    ///
     /// # Errors
     /// Any row's failure fails the call, and [`unwritten`](crate::Error::unwritten) says which rows are not known to be
     /// written. A row that is refused does not stop the others; a request that fails until its deadline does.
@@ -43,8 +49,19 @@ impl<T: Table> TableManager<T> {
 
     /// Inserts the rows of any iterator or stream. Awaiting gives each row's own outcome.
     ///
-    /// Sends `INSERT .. IF NOT EXISTS` for each row, so each costs a Paxos round; partitions go side by side, and the
-    /// rows of one partition in turn. Each row fails as [`insert`](Self::insert) does.
+    /// Sends `INSERT .. IF NOT EXISTS` for each row, so each costs a Paxos round; partitions are written concurrently,
+    /// and the rows of one partition in order.
+    ///
+    /// ```no_run
+    #[doc = example_setup!()]
+    /// let outcomes = messages.insert_all(&many).await;
+    /// let inserted = outcomes.iter().filter(|outcome| outcome.is_ok()).count();
+    /// # Ok(()) }
+    /// ```
+    ///
+    /// # Errors
+    /// Each row fails as [`insert`](Self::insert) does. The call stops taking rows once a request reaches its deadline, 8
+    /// outcomes in a row are unknown, or 10,000 rows are invalid; [`Outcomes::unread_from`] then says where.
     pub fn insert_all<'a, Form, S>(&'a self, rows: S) -> InsertAll<'a, T, S::Item>
     where
         T: RowTable,
@@ -57,7 +74,16 @@ impl<T: Table> TableManager<T> {
 
     /// Deletes the rows with the keys of any iterator or stream. Awaiting gives the number of keys.
     ///
-    /// Sends unlogged batches of `DELETE`s, and fails, as [`upsert_all`](Self::upsert_all) does.
+    /// Sends unlogged batches of `DELETE`s, as [`upsert_all`](Self::upsert_all) does.
+    ///
+    /// ```no_run
+    #[doc = example_setup!()]
+    /// messages.delete_all((0..1000).map(|seq| ("lobby", seq))).await?;
+    /// # Ok(()) }
+    /// ```
+    ///
+    /// # Errors
+    /// As for [`upsert_all`](Self::upsert_all).
     pub fn delete_all<'a, Form, S>(&'a self, keys: S) -> DeleteAll<'a, T>
     where
         T: RowTable,

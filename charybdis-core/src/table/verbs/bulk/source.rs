@@ -36,7 +36,7 @@ impl<'a, S: Stream + Send + 'a> Source<'a, FromStream> for S {
     }
 }
 
-/// A row for a bulk write: a `T`, a `&T`, or a `Result<T>` as a scan yields, whose error counts as that row's failure.
+/// A row for a bulk write: a `T`, a `&T`, or a `Result<T>`, whose error counts as that row's failure.
 #[diagnostic::on_unimplemented(message = "`{Self}` is not a row of `{T}`")]
 pub trait RowItem<T> {
     #[doc(hidden)]

@@ -20,6 +20,12 @@ impl<T: Table> TableManager<T> {
     /// more. It is safe beside other writes, and to run again. It scans the table, writes the pointers in bulk, and
     /// then marks the lookup's table by an `ALTER TABLE`, which goes the way of a migration.
     ///
+    /// ```no_run
+    #[doc = example_setup!()]
+    /// messages.fill_lookup(Message::BY_SLUG).await?;
+    /// # Ok(()) }
+    /// ```
+    ///
     /// # Errors
     /// Any read or write that fails until its deadline. The lookup then stays as it was.
     /// [`Schema`](ErrorKind::Schema), at once, if it is not marked yet and the mode is [`SchemaMode::Verify`].

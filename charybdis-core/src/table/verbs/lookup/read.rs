@@ -19,6 +19,12 @@ impl<T: Table> TableManager<T> {
     /// Sends a `SELECT` for the pointers and then a multi-get for their rows, and keeps the rows that still match. A
     /// lookup does not make its key unique, and `None` matches no row.
     ///
+    /// ```no_run
+    #[doc = example_setup!()]
+    /// let found: Vec<Message> = messages.lookup(Message::BY_SLUG, "welcome").await?;
+    /// # Ok(()) }
+    /// ```
+    ///
     /// # Errors
     /// [`LookupNotFilled`](crate::ErrorKind::LookupNotFilled) until a lookup that was added to an existing table has
     /// been [filled](Self::fill_lookup).
@@ -61,20 +67,20 @@ impl<'a, T: Table> IntoFuture for LookUp<'a, T> {
         let base = lookup.base;
         Box::pin(base.operation("lookup").run(async move {
             let mut rows = Vec::new();
-            let mut found = |place, cells: &[Option<&[u8]>]| {
+            let mut found = |index, cells: &[Option<&[u8]>]| {
                 let row = or_skip(base.layout.decode_row(cells), skips_undecodable)?;
-                rows.extend(row.map(|row| (place, row)));
+                rows.extend(row.map(|row| (index, row)));
                 Ok(())
             };
             lookup.find(values?, &options, &mut found).await?;
-            rows.sort_unstable_by_key(|(place, _)| *place);
+            rows.sort_unstable_by_key(|(index, _)| *index);
             Ok(rows.into_iter().map(|(_, row)| row).collect())
         }))
     }
 }
 
 impl OpenLookup<'_> {
-    /// Gives `found` each matching row, with its pointer's place among the pointers.
+    /// Gives `found` each matching row, with its pointer's index among the pointers.
     async fn find(self, values: Cells, options: &Options, found: Found<'_>) -> Result<()> {
         let (base, call) = (self.base, self.base.executor.call(options));
         if !base.is_lookup_filled(&call, self.index).await? {
@@ -91,8 +97,8 @@ impl OpenLookup<'_> {
         while let Some(pointers) = pages.next(&call).await? {
             let keys: Vec<Cells> =
                 pointers.iter().map(|pointer| self.pointers().target(&base.layout, pointer)).collect();
-            let mut check = |place, row: &[Option<&[u8]>]| match self.pointers().matches(&base.layout, &values, row) {
-                true => found(passed + place, row),
+            let mut check = |index, row: &[Option<&[u8]>]| match self.pointers().matches(&base.layout, &values, row) {
+                true => found(passed + index, row),
                 false => Ok(()),
             };
             base.get_cells(&call, &keys, &mut check).await?;

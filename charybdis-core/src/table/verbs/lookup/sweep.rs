@@ -28,6 +28,12 @@ impl<T: Table> TableManager<T> {
     /// answer, so sweep now and then. It scans the pointers, reads their rows, and sends a `DELETE .. USING TIMESTAMP`
     /// for each stale pointer as of its own write time, so that one written again meanwhile survives.
     ///
+    /// ```no_run
+    #[doc = example_setup!()]
+    /// let removed = messages.sweep_lookup(Message::BY_SLUG).await?;
+    /// # Ok(()) }
+    /// ```
+    ///
     /// # Errors
     /// Any read or write that fails until its deadline. It is safe to run again.
     pub fn sweep_lookup<C>(&self, lookup: Lookup<T, C>) -> SweepLookup<'_> {
@@ -66,8 +72,8 @@ impl SweepLookup<'_> {
             let keys: Vec<_> =
                 old.iter().map(|(pointer, _)| self.lookup.pointers().target(&base.layout, pointer)).collect();
             let mut live = vec![false; old.len()];
-            let mut check = |place: usize, row: &[Option<&[u8]>]| {
-                live[place] = self.lookup.pointers().matches(&base.layout, &old[place].0, row);
+            let mut check = |index: usize, row: &[Option<&[u8]>]| {
+                live[index] = self.lookup.pointers().matches(&base.layout, &old[index].0, row);
                 Ok(())
             };
             base.get_cells(&base.executor.call(&options), &keys, &mut check).await?;

@@ -56,6 +56,12 @@ impl<T: Table> TableManager<T> {
     /// Sends `SELECT .. WHERE column = ?` or `CONTAINS ?`. ScyllaDB's global indexes lag, so a row that was just written
     /// can be missing; a row that no longer matches is never returned.
     ///
+    /// ```no_run
+    #[doc = example_setup!()]
+    /// let by_ada: Vec<Message> = messages.find_by(Message::AUTHOR, "ada").limit(100).await?;
+    /// # Ok(()) }
+    /// ```
+    ///
     /// # Errors
     /// [`IndexBuilding`](crate::ErrorKind::IndexBuilding) until a new index is complete.
     /// [`InvalidRequest`](crate::ErrorKind::InvalidRequest) for `None` and, without
@@ -75,6 +81,15 @@ impl<T: Table> TableManager<T> {
     }
 
     /// As [`find_by`](Self::find_by), for the rows whose map has a key. Sends `CONTAINS KEY ?`.
+    ///
+    /// ```no_run
+    #[doc = example_setup!()]
+    /// let voted_on = messages.find_by_key(Message::VOTES, "ada").await?;
+    /// # Ok(()) }
+    /// ```
+    ///
+    /// # Errors
+    /// As for [`find_by`](Self::find_by).
     pub fn find_by_key<V: MapValue, M: KeysIndexed>(
         &self,
         column: Column<T, V, M>,
@@ -84,6 +99,15 @@ impl<T: Table> TableManager<T> {
     }
 
     /// As [`find_by`](Self::find_by), for the rows whose map has a value under a key. Sends `column[?] = ?`.
+    ///
+    /// ```no_run
+    #[doc = example_setup!()]
+    /// let voted_up = messages.find_by_entry(Message::VOTES, "ada", 1).await?;
+    /// # Ok(()) }
+    /// ```
+    ///
+    /// # Errors
+    /// As for [`find_by`](Self::find_by).
     pub fn find_by_entry<V: MapValue, M: EntriesIndexed>(
         &self,
         column: Column<T, V, M>,

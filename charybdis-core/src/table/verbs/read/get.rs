@@ -26,7 +26,13 @@ pub struct Get<'a, T, R = T> {
 impl<T: Table> TableManager<T> {
     /// Reads the row with this primary key. Awaiting gives `None` if there is none.
     ///
-    /// Sends `SELECT .. WHERE key = ?`.
+    /// Sends one `SELECT .. WHERE key = ?`, to a replica of the row.
+    ///
+    /// ```no_run
+    #[doc = example_setup!()]
+    /// let found: Option<Message> = messages.get(("lobby", 7)).await?;
+    /// # Ok(()) }
+    /// ```
     ///
     /// # Errors
     /// [`Decode`](crate::ErrorKind::Decode) if a stored value does not fit its field, such as a null in one that is
@@ -40,6 +46,12 @@ impl<T: Table> TableManager<T> {
     /// nor static values.
     ///
     /// Sends `SELECT DISTINCT .. WHERE partition = ?`.
+    ///
+    /// ```no_run
+    #[doc = example_setup!()]
+    /// let topic: Option<Option<String>> = messages.get_static("lobby", Message::TOPIC).await?;
+    /// # Ok(()) }
+    /// ```
     ///
     /// # Errors
     /// As [`get`](Self::get).

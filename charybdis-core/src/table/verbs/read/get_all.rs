@@ -29,6 +29,12 @@ impl<T: Table> TableManager<T> {
     /// Keys of one partition share a `SELECT .. WHERE partition = ? AND clustering IN ?`, and partitions on one replica
     /// share a `SELECT .. WHERE partition IN ?`. A bounded number of these run at once, under one deadline.
     ///
+    /// ```no_run
+    #[doc = example_setup!()]
+    /// let found: Vec<Option<Message>> = messages.get_all([("lobby", 7), ("help", 1)]).await?;
+    /// # Ok(()) }
+    /// ```
+    ///
     /// # Errors
     /// The first failure fails the whole call.
     pub fn get_all(&self, keys: impl IntoIterator<Item = impl Key<T::KeyColumns>>) -> GetAll<'_, T> {

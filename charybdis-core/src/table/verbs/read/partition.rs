@@ -43,6 +43,13 @@ impl<T: Table> TableManager<T> {
     ///
     /// Sends `SELECT .. WHERE partition = ?`, and follows it to its last page.
     ///
+    /// ```no_run
+    #[doc = example_setup!()]
+    /// let recent: Vec<Message> = messages.select("lobby").range(Message::SEQ, 100..).await?;
+    /// let page = messages.select("lobby").page(50, None).await?;
+    /// # Ok(()) }
+    /// ```
+    ///
     /// # Errors
     /// As [`get`](Self::get).
     pub fn select(&self, partition: impl Key<T::PartitionColumns>) -> Select<'_, T, InPartition<T::FirstClustering>> {
@@ -53,6 +60,12 @@ impl<T: Table> TableManager<T> {
     ///
     /// Sends `SELECT .. WHERE partition = ?` for one row.
     ///
+    /// ```no_run
+    #[doc = example_setup!()]
+    /// let newest: Option<Message> = messages.first("lobby").await?;
+    /// # Ok(()) }
+    /// ```
+    ///
     /// # Errors
     /// As [`get`](Self::get).
     pub fn first(&self, partition: impl Key<T::PartitionColumns>) -> First<'_, T> {
@@ -62,6 +75,12 @@ impl<T: Table> TableManager<T> {
     /// Tells whether there is a row with this primary key.
     ///
     /// Sends `SELECT key .. WHERE key = ?`.
+    ///
+    /// ```no_run
+    #[doc = example_setup!()]
+    /// let is_there: bool = messages.exists(("lobby", 7)).await?;
+    /// # Ok(()) }
+    /// ```
     ///
     /// # Errors
     /// As [`get`](Self::get).

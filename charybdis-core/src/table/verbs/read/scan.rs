@@ -31,6 +31,17 @@ impl<T: Table> TableManager<T> {
     /// it reads one range at a time, in the table's order. A filter may add `ALLOW FILTERING`: the server still reads
     /// every row.
     ///
+    /// ```no_run
+    #[doc = example_setup!()]
+    /// use futures::TryStreamExt;
+    ///
+    /// let mut popular = messages.scan().range(Message::LIKES, 100..).stream();
+    /// while let Some(message) = popular.try_next().await? {
+    ///     println!("{}", message.body);
+    /// }
+    /// # Ok(()) }
+    /// ```
+    ///
     /// # Errors
     /// As [`get`](Self::get).
     pub fn scan(&self) -> Select<'_, T, WholeTable> {
@@ -38,6 +49,12 @@ impl<T: Table> TableManager<T> {
     }
 
     /// Counts the rows of the whole table, by a [`scan`](Self::scan) of their keys.
+    ///
+    /// ```no_run
+    #[doc = example_setup!()]
+    /// let rows: u64 = messages.count().await?;
+    /// # Ok(()) }
+    /// ```
     ///
     /// # Errors
     /// As [`get`](Self::get).

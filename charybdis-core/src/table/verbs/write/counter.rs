@@ -20,6 +20,12 @@ impl<T: Table> TableManager<T> {
     ///
     /// Sends `UPDATE .. SET c = c + ?`, and never sends it twice.
     ///
+    /// ```no_run
+    #[doc = example_setup!()]
+    /// stats.increment("/home", Stats::VIEWS, 1).and(Stats::LIKES, -1).await?;
+    /// # Ok(()) }
+    /// ```
+    ///
     /// # Errors
     /// [`OutcomeUnknown`](crate::ErrorKind::OutcomeUnknown). Calling again may then count twice.
     pub fn increment<M>(
@@ -39,6 +45,12 @@ impl<T: Table> TableManager<T> {
     /// Sends a `SELECT` and then an `UPDATE` that subtracts what it read, so an increment made meanwhile survives. So
     /// does another process's reset of the same row, which takes the counters below 0.
     ///
+    /// ```no_run
+    #[doc = example_setup!()]
+    /// stats.reset("/home").await?;
+    /// # Ok(()) }
+    /// ```
+    ///
     /// # Errors
     /// [`OutcomeUnknown`](crate::ErrorKind::OutcomeUnknown).
     pub fn reset(&self, key: impl Key<T::KeyColumns>) -> Reset<'_, T>
@@ -53,6 +65,12 @@ impl<T: Table> TableManager<T> {
     /// Removes a row of counters for good: what the server makes of later increments to its key is undefined.
     ///
     /// Sends `DELETE`.
+    ///
+    /// ```no_run
+    #[doc = example_setup!()]
+    /// stats.retire("/old-page").await?;
+    /// # Ok(()) }
+    /// ```
     ///
     /// # Errors
     /// [`OutcomeUnknown`](crate::ErrorKind::OutcomeUnknown).

@@ -20,6 +20,13 @@ impl<T: Table> TableManager<T> {
     ///
     /// Sends one plain `DELETE`; with conditions, `DELETE .. IF`, which costs a Paxos round.
     ///
+    /// ```no_run
+    #[doc = example_setup!()]
+    /// messages.delete(("lobby", 7)).await?;
+    /// messages.delete(("lobby", 8)).if_eq(Message::AUTHOR, "ada").await?;
+    /// # Ok(()) }
+    /// ```
+    ///
     /// # Errors
     /// [`OutcomeUnknown`](crate::ErrorKind::OutcomeUnknown); with conditions, also as for [`update`](Self::update).
     pub fn delete(&self, key: impl Key<T::KeyColumns>) -> Delete<'_, T>
@@ -33,6 +40,12 @@ impl<T: Table> TableManager<T> {
     ///
     /// Sends one plain `DELETE`, which writes one tombstone however many rows there are.
     ///
+    /// ```no_run
+    #[doc = example_setup!()]
+    /// messages.delete_partition("lobby").await?;
+    /// # Ok(()) }
+    /// ```
+    ///
     /// # Errors
     /// [`OutcomeUnknown`](crate::ErrorKind::OutcomeUnknown).
     pub fn delete_partition(&self, partition: impl Key<T::PartitionColumns>) -> DeletePartition<'_, T>
@@ -45,6 +58,12 @@ impl<T: Table> TableManager<T> {
     /// Removes every row of the table. Every node must be up.
     ///
     /// Sends `TRUNCATE`, and never twice. Pointers in the table's lookups stay until they are [swept](Self::sweep_lookup).
+    ///
+    /// ```no_run
+    #[doc = example_setup!()]
+    /// messages.truncate().await?;
+    /// # Ok(()) }
+    /// ```
     ///
     /// # Errors
     /// [`InvalidRequest`](crate::ErrorKind::InvalidRequest) on a view, or

@@ -21,6 +21,12 @@ impl<T: Table> TableManager<T> {
     ///
     /// Sends one plain `DELETE`, which writes one tombstone however many rows there are.
     ///
+    /// ```no_run
+    #[doc = example_setup!()]
+    /// messages.delete_range("lobby").range(Message::SEQ, ..100).await?;
+    /// # Ok(()) }
+    /// ```
+    ///
     /// # Errors
     /// [`InvalidRequest`](crate::ErrorKind::InvalidRequest) if nothing narrows the range (use
     /// [`delete_partition`](Self::delete_partition) for that), or [`OutcomeUnknown`](crate::ErrorKind::OutcomeUnknown).

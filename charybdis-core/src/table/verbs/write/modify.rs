@@ -15,8 +15,14 @@ impl<T: Table> TableManager<T> {
     /// Changes a row by a function of its current value, without losing a concurrent change. Awaiting gives the new row.
     ///
     /// Reads the row serially, runs `change`, and sends `UPDATE` of the columns that changed `IF` every column is as it
-    /// was read. If one is not, it starts again after a jittered pause, so `change` may run several times. If nothing
-    /// changed, nothing is written. The row keeps what remains of its lifetime.
+    /// was read. If one is not, it starts again after a jittered pause, so `change` may run several times. Each try
+    /// costs two Paxos rounds. If nothing changed, nothing is written. The row keeps what remains of its lifetime.
+    ///
+    /// ```no_run
+    #[doc = example_setup!()]
+    /// let liked = messages.modify(("lobby", 7), |message| message.likes += 1).await?;
+    /// # Ok(()) }
+    /// ```
     ///
     /// # Errors
     /// [`NotFound`](crate::ErrorKind::NotFound); [`InvalidRequest`](crate::ErrorKind::InvalidRequest) if `change`
@@ -30,6 +36,22 @@ impl<T: Table> TableManager<T> {
     }
 
     /// As [`modify`](Self::modify), with a function that can refuse. Its error is the call's, and nothing is written.
+    ///
+    /// ```no_run
+    #[doc = example_setup!()]
+    /// let unlike = |message: &mut Message| -> Result<(), charybdis_core::BoxError> {
+    ///     if message.likes == 0 {
+    ///         return Err("it has no likes".into());
+    ///     }
+    ///     message.likes -= 1;
+    ///     Ok(())
+    /// };
+    /// let outcome = messages.try_modify(("lobby", 7), unlike).await;
+    /// # Ok(()) }
+    /// ```
+    ///
+    /// # Errors
+    /// The function's own, and those of `modify`, converted by `From`.
     pub fn try_modify<F, E>(&self, key: impl Key<T::KeyColumns>, change: F) -> TryModify<'_, T, F>
     where
         T: RowTable,

@@ -18,6 +18,12 @@ impl<T: Table> TableManager<T> {
     /// `#[cql(never_expires)]` it first reads the row's lifetime; a row that has one is rewritten whole, by
     /// compare-and-set, so that it still expires whole and on time.
     ///
+    /// ```no_run
+    #[doc = example_setup!()]
+    /// messages.patch(("lobby", 7)).set(Message::BODY, "hello").add_to(Message::TAGS, ["edited"]).await?;
+    /// # Ok(()) }
+    /// ```
+    ///
     /// # Errors
     /// As for [`update`](Self::update), and [`InvalidRequest`](crate::ErrorKind::InvalidRequest) if the patch names no
     /// column, sets one twice, or adds and removes one element.
@@ -28,9 +34,16 @@ impl<T: Table> TableManager<T> {
         Patch::new(self.write(PATCH, self.core.layout.encode_key(&key)))
     }
 
-    /// Changes static columns of a partition, which need not have any row. They never expire.
+    /// Changes static columns of a partition, which need not have any row. A `static(expires)` column lives for the
+    /// table's default TTL, and any other never expires.
     ///
     /// Sends a plain `UPDATE`; with conditions, `UPDATE .. IF`, which costs a Paxos round.
+    ///
+    /// ```no_run
+    #[doc = example_setup!()]
+    /// messages.patch_static("lobby").set(Message::TOPIC, "Rust").await?;
+    /// # Ok(()) }
+    /// ```
     ///
     /// # Errors
     /// As for [`patch`](Self::patch), but never `NotFound`.
@@ -174,7 +187,7 @@ impl<T> Patch<'_, T> {
         /// Renews the whole row for this long. On a [`blind`](Self::blind) patch, it is the TTL of the written cells only.
     }
     if_exists_setter! {
-        /// Spells out what a patch requires unless it is blind.
+        /// Requires the row to exist, as every patch does unless it is `blind`.
     }
 
     /// Sends CQL's bare `UPDATE`: one plain write, with no read and no Paxos round.

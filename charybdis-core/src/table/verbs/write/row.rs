@@ -22,6 +22,14 @@ impl<T: Table> TableManager<T> {
     /// Sends `INSERT .. IF NOT EXISTS`, which costs a Paxos round. A `None` is left unset, so it writes no tombstone.
     /// The row lives for [`ttl`](Insert::ttl), else for the table's default.
     ///
+    /// ```no_run
+    #[doc = example_setup!()]
+    /// if let Err(error) = messages.insert(&message).ttl(Duration::from_secs(3600)).await {
+    ///     let taken_by: Option<Message> = error.existing();
+    /// }
+    /// # Ok(()) }
+    /// ```
+    ///
     /// # Errors
     /// [`AlreadyExists`](crate::ErrorKind::AlreadyExists), with the row in [`existing`](crate::Error::existing), or
     /// [`OutcomeUnknown`](crate::ErrorKind::OutcomeUnknown).
@@ -36,6 +44,15 @@ impl<T: Table> TableManager<T> {
     ///
     /// Sends one plain `INSERT`, which is retried inside the deadline. A `None` clears its column, except that a static
     /// column is written only when it holds a value. The row lives for [`ttl`](Upsert::ttl), else for the table's default.
+    /// It reads nothing, so a column that `T` does not declare keeps its old lifetime, and such a field of a user-defined
+    /// value is erased.
+    ///
+    /// ```no_run
+    #[doc = example_setup!()]
+    /// messages.upsert(&message).await?;
+    /// messages.upsert(&message).consistency(Consistency::One).await?;
+    /// # Ok(()) }
+    /// ```
     ///
     /// # Errors
     /// [`OutcomeUnknown`](crate::ErrorKind::OutcomeUnknown) if no attempt was acknowledged and one may have applied.
@@ -49,8 +66,16 @@ impl<T: Table> TableManager<T> {
     /// Replaces an existing row, and never creates one.
     ///
     /// Sends `UPDATE .. IF EXISTS`, or `IF` with the call's conditions, which costs a Paxos round. The row keeps what
-    /// remains of its lifetime, which costs a read first unless the call has a [`ttl`](Update::ttl) or the table is
-    /// `#[cql(never_expires)]`.
+    /// remains of its lifetime, which costs a read first unless the table is `#[cql(never_expires)]`. Columns and fields
+    /// that `T` does not declare keep their values and expire with the row; that costs a read of the row if it expires
+    /// or has user-defined values.
+    ///
+    /// ```no_run
+    #[doc = example_setup!()]
+    /// let edited = Message { body: "hello".into(), ..message };
+    /// messages.update(&edited).if_eq(Message::AUTHOR, "ada").await?;
+    /// # Ok(()) }
+    /// ```
     ///
     /// # Errors
     /// [`NotFound`](crate::ErrorKind::NotFound); under conditions [`ConditionFailed`](crate::ErrorKind::ConditionFailed)
@@ -65,8 +90,15 @@ impl<T: Table> TableManager<T> {
 
     /// Gives an existing row a new lifetime, counted from now.
     ///
-    /// Reads the row, then writes it back with `UPDATE .. USING TTL ? .. IF` each column is as it was read, and tries
-    /// again if it was not.
+    /// Reads the row, columns that `T` does not declare included. Then writes it back with `UPDATE .. USING TTL ? .. IF`
+    /// each column is as it was read, which costs a Paxos round, and tries again if one is not.
+    ///
+    /// ```no_run
+    #[doc = example_setup!()]
+    /// messages.touch(("lobby", 7), Duration::from_secs(3600)).await?;
+    /// messages.touch(("lobby", 8), Ttl::Never).await?;
+    /// # Ok(()) }
+    /// ```
     ///
     /// # Errors
     /// As for [`update`](Self::update).
@@ -139,7 +171,7 @@ impl<T> Update<'_, T> {
         /// Renews the whole row for this long.
     }
     if_exists_setter! {
-        /// Spells out what an update always requires.
+        /// Requires the row to exist, as every update does.
     }
     condition_setters!(Settable);
 }

@@ -34,7 +34,7 @@ struct Level {
 }
 
 #[tokio::test]
-async fn equal_partition_keys_of_another_spelling_are_each_read() {
+async fn equal_partition_keys_of_another_encoding_are_each_read() {
     let prices: [Decimal; 3] = ["1.5", "1.50", "1.500"].map(|text| text.parse().unwrap());
     let (_db, levels) = filled(&[1, 2].map(|n| Level { price: prices[n].clone(), orders: n as i32 })).await;
     let found = levels.get_all(&prices).await.unwrap();

@@ -1,0 +1,21 @@
+use charybdis_core::prelude::*;
+
+#[derive(Table)]
+#[cql(partition_key(room), clustering_key(seq), default_ttl = 60)]
+struct Message {
+    room: i32,
+    seq: i32,
+    #[cql(static)]
+    topic: Option<String>,
+}
+
+#[derive(Table)]
+#[cql(partition_key(room), clustering_key(seq), never_expires)]
+struct Archived {
+    room: i32,
+    seq: i32,
+    #[cql(static(expires))]
+    topic: Option<String>,
+}
+
+fn main() {}
