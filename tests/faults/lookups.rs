@@ -55,9 +55,9 @@ async fn a_fill_that_fails_leaves_the_lookup_closed_or_complete() {
     drop(never_marked);
 
     let _trap = proxy.trap(is_marking, |_, _| Some(OUTAGES[1]));
-    assert_eq!(faulty.fill_lookup(Member::BY_TEAM).await.unwrap_err().kind(), ErrorKind::OutcomeUnknown);
-    assert_eq!(team(&direct, "red").await, Ok(members(9, "red")));
+    // The reply is lost, and the schema shows that the mark was made.
     assert_eq!(faulty.fill_lookup(Member::BY_TEAM).await.unwrap(), 9);
+    assert_eq!(team(&direct, "red").await, Ok(members(9, "red")));
 }
 
 #[tokio::test]

@@ -18,8 +18,9 @@ async fn opening_after_a_migration_reads_the_schema_no_further() {
     direct.migrate(&schema).await.unwrap();
 
     let db = proxy.builder(direct.keyspace().unwrap()).await.unwrap();
-    // The driver reads the schema too, but never of one keyspace by a marker.
-    let is_ours = |request: &Request| request.text().contains("system_schema") && request.text().contains("name = ?");
+    // The driver reads the schema too, but does not name this keyspace.
+    let named = format!("keyspace_name = '{}'", direct.keyspace().unwrap());
+    let is_ours = move |request: &Request| request.text().contains(&named);
     let schema_reads = proxy.trap(is_ours, |_, _| None);
     db.migrate(&schema).await.unwrap();
     let to_migrate = schema_reads.seen();

@@ -149,7 +149,7 @@ verbs! {
         |state| state.accounts.clear();
     "delete if it exists", Plain, [Once], |s| s.accounts.delete(s.key()).if_exists(),
         |state| state.accounts.clear();
-    "update an expiring row", Expiring, [Read, Once],
+    "update an expiring row", Expiring, [Read, Read, Once],
         |s| s.accounts.update(&s.account(1, 5)).if_eq(Account::BALANCE, 10),
         |state| state.accounts[0].balance = 5;
     "append", Plain, [Read, Once], |s| s.accounts.patch(s.key()).append(Account::LOG, [7]),
@@ -163,7 +163,7 @@ verbs! {
         |state| state.accounts[0].level = 1;
     "touch", Expiring, [Read, Once], |s| s.accounts.touch(s.key(), 5 * HOUR),
         |state| state.hours_left = Some(5);
-    "modify an expiring row", Expiring, [Read, Once], |s| s.accounts.modify(s.key(), |account| account.balance -= 1),
+    "modify an expiring row", Expiring, [Read, Read, Once], |s| s.accounts.modify(s.key(), |account| account.balance -= 1),
         |state| state.accounts[0].balance = 9;
     "logged batch", Plain, [Plain],
         |s| s.db.batch().with(s.accounts.delete(s.key())).with(s.accounts.upsert(&s.account(2, 5))),

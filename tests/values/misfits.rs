@@ -93,7 +93,7 @@ fn a_decimal_of_another_scale_is_read_if_it_fits_exactly() {
 }
 
 #[test]
-fn another_librarys_words_are_only_in_the_source() {
+fn another_librarys_message_is_only_in_the_source() {
     #[derive(Table, Debug)]
     #[cql(partition_key(letter))]
     struct Note {

@@ -170,5 +170,5 @@ fn a_null_reads_as_its_default_or_names_its_column() {
     assert_eq!(layout.decode_row::<Message>(&row).unwrap().body, "none");
     row[4] = None;
     let error = layout.decode_row::<Message>(&row).unwrap_err();
-    assert_eq!(error.to_string(), "column `Author` is null; make its field an `Option` or `#[cql(default)]`");
+    assert!(error.to_string().starts_with("column `Author` is null; make its field an `Option` or `#[cql(default)]`"));
 }

@@ -169,4 +169,7 @@ async fn a_row_whose_only_value_is_a_set_keeps_its_lifetime() {
     bags.insert(&Bag { id: 1, items: [1].into(), note: None }).ttl(HOUR).await.unwrap();
     bags.patch(1).set(Bag::NOTE, "a").await.unwrap();
     assert!(ttl_of(&db, "note", "bags").await.is_some_and(|left| (3540..=3600).contains(&left)));
+    bags.upsert(&Bag { id: 1, items: [1, 2].into(), note: None }).await.unwrap();
+    bags.patch(1).set(Bag::NOTE, "a").await.unwrap();
+    assert_eq!(ttl_of(&db, "note", "bags").await, None);
 }

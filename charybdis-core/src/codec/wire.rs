@@ -68,7 +68,7 @@ impl<'a> Reader<'a> {
     }
 
     #[inline]
-    fn part(&mut self) -> Result<Option<&'a [u8]>, ValueError> {
+    pub(crate) fn part(&mut self) -> Result<Option<&'a [u8]>, ValueError> {
         usize::try_from(self.int()?).ok().map(|length| self.take(length)).transpose()
     }
 

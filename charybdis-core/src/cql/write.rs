@@ -45,9 +45,10 @@ pub(crate) enum WriteStatement {
     Truncate,
     /// Key. Gives the server's clock, then the TTL and write time of each of [`lifetime_columns`].
     ReadLifetime,
-    /// An element of the column if it is a collection, twice, then the key. Gives what `ReadLifetime` gives, for that cell.
+    /// The element twice, if it reads one, then the key. Gives what `ReadLifetime` gives, for that column or element.
     ReadCellLifetime {
         column: usize,
+        of_element: bool,
     },
     /// Key. Gives every column, then, if asked, what `ReadLifetime` gives.
     ReadRow {
@@ -215,9 +216,9 @@ impl Statement for WriteStatement {
             }
             Self::Truncate => format!("TRUNCATE {name}"),
             Self::ReadLifetime => read(lifetime(), table.primary_key()),
-            Self::ReadCellLifetime { column } => {
+            Self::ReadCellLifetime { column, of_element } => {
                 let column = &table.columns[*column];
-                let cell = format!("{}{}", Quoted(&column.name), if column.is_multi_cell() { "[?]" } else { "" });
+                let cell = format!("{}{}", Quoted(&column.name), if *of_element { "[?]" } else { "" });
                 read(format!("now(), TTL({cell}), WRITETIME({cell})"), table.primary_key())
             }
             Self::ReadAll => read("*".to_owned(), table.primary_key()),

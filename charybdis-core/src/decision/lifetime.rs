@@ -8,6 +8,7 @@ use std::time::{Duration, Instant, UNIX_EPOCH};
 
 use super::observed::{Read, RowRead};
 use super::{Decision, Step};
+use crate::codec::wire::Reader;
 use crate::codec::{CqlValue, Timeuuid, elements};
 use crate::cql::write::Part;
 use crate::spec::{ColumnSpec, CqlType};
@@ -37,7 +38,7 @@ impl Lifetime {
     pub(crate) fn of(cells: &[Option<&[u8]>], now: Instant, margin: Duration) -> Self {
         let Some((clock, pairs)) = cells.split_first() else { return Self::Unknown };
         let live = pairs.as_chunks().0.iter().filter(|[_, written]| written.is_some());
-        let ttls: Option<Vec<i32>> = live.map(|[ttl, _]| (*ttl)?.try_into().ok().map(i32::from_be_bytes)).collect();
+        let ttls: Option<Vec<i32>> = live.map(|[ttl, _]| seconds((*ttl)?)).collect();
         let Some(ttls) = ttls else { return Self::Endless };
         let Some(left) = ttls.into_iter().max() else { return Self::Unknown };
 
@@ -49,6 +50,13 @@ impl Lifetime {
             margin: margin.clamp(Duration::from_millis(5), SECOND / 2),
         }
     }
+}
+
+/// Decodes a TTL, or the longest of a list of them. `None` if the list has none.
+fn seconds(ttl: &[u8]) -> Option<i32> {
+    let decode = |ttl: &[u8]| ttl.try_into().ok().map(i32::from_be_bytes);
+    let mut list = Reader(ttl.get(4..)?);
+    decode(ttl).or_else(|| std::iter::from_fn(|| list.part().ok()).filter_map(|ttl| decode(ttl?)).max())
 }
 
 /// The lifetime that a write gives what it writes.
@@ -109,11 +117,12 @@ impl Decision<'_> {
         if self.observed.row.lifetime != Some(Lifetime::Unknown) || self.observed.has_read_cell_lifetime {
             return None;
         }
+        let server = &self.write.target.server;
         let read_of = |(column, spec): (usize, &ColumnSpec)| {
             let value = self.observed.cells()?.get(column)?;
             let element = match spec.ty {
-                _ if !spec.is_multi_cell() => None,
-                CqlType::Set(_) | CqlType::Map(..) if self.write.target.server.tells_ttl_of_elements() => {
+                _ if !spec.is_multi_cell() || server.lists_ttls_of_cells() => None,
+                CqlType::Set(_) | CqlType::Map(..) if server.tells_ttl_of_elements() => {
                     Some(elements::split(&spec.ty, value).ok()?.first()?.to_vec())
                 }
                 _ => return None,

@@ -117,7 +117,12 @@ impl ServerInfo {
 
     /// Whether `TTL(column[?])` gives the lifetime of an element of a set or a map.
     pub(crate) fn tells_ttl_of_elements(&self) -> bool {
-        !self.is_scylla() || self.has_feature("WRITETIME_TTL_INDIVIDUAL_ELEMENT")
+        self.has_feature("WRITETIME_TTL_INDIVIDUAL_ELEMENT")
+    }
+
+    /// Whether `TTL(column)` of a collection or a user-defined type that is not frozen gives a list, one for each cell.
+    pub(crate) fn lists_ttls_of_cells(&self) -> bool {
+        !self.is_scylla()
     }
 
     /// Whether a replica gave up on a read for the deleted rows and nulls in it. ScyllaDB ends the page instead.

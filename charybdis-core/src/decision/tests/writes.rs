@@ -15,7 +15,8 @@ use crate::spec::{TableFacts, ViewKey};
 
 macro_rules! cases {
     ($($name:literal: $scene:expr, $write:expr;)+) => {
-        insta::assert_snapshot!([$(format!("{}\n{}", $name, Scene::clone(&$scene).play($write))),+].concat())
+        let transcripts = [$(format!("{}\n{}", $name, Scene::clone(&$scene).play($write))),+];
+        insta::assert_snapshot!(transcripts.concat());
     };
 }
 
@@ -117,6 +118,7 @@ fn a_row_keeps_its_lifetime_and_expires_whole() {
         "after an unanswered touch": Scene { in_doubt: true, ..row.clone() }, patch();
         "a touch after an unanswered touch": Scene { in_doubt: true, ..row.clone() }, t.touch(&[1, 2], 60);
         "only a set tells the lifetime": only_collections(), sparse.patch(&[1]).set(Sparse::B, 9);
+        "Cassandra can ask a list": Scene { cell_life: Life::Left(40, 500), ..only_collections() }, target::<Sparse>(ServerInfo::cassandra()).patch(&[1]).set(Sparse::B, 9);
         "the server cannot ask a set": only_collections(), older.patch(&[1]).set(Sparse::B, 9);
         "only a newer column tells the lifetime": Scene { newer: Some(Some(8)), ..untold(Sparse { k: 1, ..Sparse::default() }) }, sparse.patch(&[1]).set(Sparse::B, 9);
         "nothing tells the lifetime": Scene { cell_life: Life::Unknown, ..only_collections() }, sparse.patch(&[1]).set(Sparse::B, 9);
@@ -390,4 +392,12 @@ fn a_lifetime_is_that_of_the_longest_cell() {
         [of(&[(Some(5), true), (None, true)], margin), of(&[(None, false)], margin)],
         [Lifetime::Endless, Lifetime::Unknown]
     );
+}
+
+#[test]
+fn a_list_of_ttls_gives_the_longest() {
+    let lifetime = |ttls: &[u8]| Lifetime::of(&[None, Some(ttls), Some(&[1])], Instant::now(), Duration::ZERO);
+    let list = |items: &[i32]| items.iter().flat_map(|item| item.to_be_bytes()).collect::<Vec<_>>();
+    assert!(matches!(lifetime(&list(&[3, 4, 7, -1, 4, 9])), Lifetime::Seconds { left: 9, .. }));
+    assert_eq!(lifetime(&list(&[1, -1])), Lifetime::Endless);
 }

@@ -130,13 +130,16 @@ impl Keyspace {
     fn plan(self, schema: &Schema, bookkeeping: Vec<Bookkeeping>) -> String {
         let mut wanted = Wanted::new(schema).unwrap();
         wanted.bookkeeping = bookkeeping;
-        let plan = diff(Context { server: &self.server, keyspace: "ks", settings: &self.settings }, &wanted, self.stored);
+        let plan =
+            diff(Context { server: &self.server, keyspace: "ks", settings: &self.settings }, &wanted, self.stored);
         let mut lines = String::new();
         for change in plan.changes() {
             writeln!(lines, "    {}: {}", change.object, change.summary).unwrap();
             change.hazards.iter().for_each(|it| writeln!(lines, "        {:?}: {}", it.kind, it.detail).unwrap());
         }
-        plan.blockers().iter().for_each(|it| writeln!(lines, "    {:?}: {}; {}", it.kind, it.problem, it.remedy).unwrap());
+        plan.blockers()
+            .iter()
+            .for_each(|it| writeln!(lines, "    {:?}: {}; {}", it.kind, it.problem, it.remedy).unwrap());
         plan.notes().iter().for_each(|it| writeln!(lines, "    {:?}: {}", it.kind, it.detail).unwrap());
         lines
     }
@@ -221,7 +224,8 @@ fn views_lookups_and_indexes() {
     let base = || t("a int, b int, c list<int>");
     let by_a = |more| view(base(), &format!("a int key, id int asc, n int asc{more}"));
     let filtered = |filter: &str| with(by_a(""), |it| it.filter = Some(filter.into()));
-    let selecting_all = |it: &mut Keyspace| it.stored.tables.get_mut("v").unwrap().view.as_mut().unwrap().selects_all = true;
+    let selecting_all =
+        |it: &mut Keyspace| it.stored.tables.get_mut("v").unwrap().view.as_mut().unwrap().selects_all = true;
     let looked_up = || t("a int").lookup("by_a", ["a"]);
     let marked = |comment: String| live([looked_up()]).option("t_by_a", "comment", OptionValue::Text(comment));
     let named = |table: TableSpec, column, name: &str| {
@@ -260,7 +264,7 @@ fn views_lookups_and_indexes() {
         "a stored table has its view's name": live([base(), t("").named("i_index")]), of([named(base(), "b", "i")]);
         "a new table has its view's name": live([base()]), of([named(base(), "b", "i"), t("").named("i_index")]);
         "its own view is there already": live([by_a("").named("i_index")]), of([named(base(), "a", "i")]);
-        "a hidden table's name": live([]).and(|it| drop(it.stored.hidden.insert("t".into()))), of([t("")]);
+        "a hidden table's name": live([]).and(|it| _ = it.stored.hidden.insert("t".into())), of([t("")]);
         "the longest name": live([]).and(short_names), of([t("").named("t".repeat(48))]);
         "a longer name": live([]).and(short_names), of([named(t("a int"), "a", &"i".repeat(49)).named("t".repeat(49))]);
     }
@@ -268,7 +272,8 @@ fn views_lookups_and_indexes() {
 
 #[test]
 fn types_and_drops() {
-    let (regular, partition, clustering) = (ColumnKind::Regular, ColumnKind::PartitionKey, ColumnKind::Clustering(Order::Asc));
+    let (regular, partition, clustering) =
+        (ColumnKind::Regular, ColumnKind::PartitionKey, ColumnKind::Clustering(Order::Asc));
     let grows = |kind| (live([holding(spot(&["x"]), kind, true)]), of([holding(spot(&["x", "y"]), kind, true)]));
     let [column, partition, clustering] = [regular, partition, clustering].map(grows);
     let nested = || holding(udt("a_outer", &[("held", udt("b_middle", &[("held", spot(&["x"]))]))]), regular, true);
@@ -349,11 +354,17 @@ fn options() {
 fn keyspaces() {
     const TOPOLOGY: &str = "org.apache.cassandra.locator.NetworkTopologyStrategy";
     let missing = || live([]).and(|it| it.stored.keyspace = None);
-    let (three, each) = (Replication::factor(3), |copies: [_; 2]| Replication::datacenters(["eu", "us"].into_iter().zip(copies)));
+    let (three, each) =
+        (Replication::factor(3), |copies: [_; 2]| Replication::datacenters(["eu", "us"].into_iter().zip(copies)));
     let vnodes = |copies| live([]).replicated(TOPOLOGY, copies, false);
-    let in_eu = |keyspace: Keyspace, nodes, racks| keyspace.and(|it| drop(it.stored.datacenters.insert("eu".into(), Datacenter { nodes, racks })));
-    let tablets = |tables: &[TableSpec], copies, nodes, racks| in_eu(live(tables.to_vec()).replicated(TOPOLOGY, &[("eu", copies)], true), nodes, racks);
-    let new_tablets = |replication| in_eu(missing().declaring(replication), 2, 1).and(|it| it.settings.tablets = Some(true));
+    let in_eu = |keyspace: Keyspace, nodes, racks| {
+        keyspace.and(|it| _ = it.stored.datacenters.insert("eu".into(), Datacenter { nodes, racks }))
+    };
+    let tablets = |tables: &[TableSpec], copies, nodes, racks| {
+        in_eu(live(tables.to_vec()).replicated(TOPOLOGY, &[("eu", copies)], true), nodes, racks)
+    };
+    let new_tablets =
+        |replication| in_eu(missing().declaring(replication), 2, 1).and(|it| it.settings.tablets = Some(true));
     let racks_listed = |it: &mut Keyspace| it.stored.keyspace.as_mut().unwrap().rack_lists = map(&[("eu:0", "a")]);
     let before_views = |it: &mut Keyspace| it.server = ServerInfo::scylla("TABLETS,LWT_WITH_TABLETS");
     let (by_n, index) = (|| view(t(""), "n int key, id int asc"), || indexed(t(""), "n"));
@@ -395,7 +406,8 @@ fn bookkeeping() {
     let record = |view: &str| BuildRecord { view: view.into(), id: uuid::Uuid::nil(), comment: String::new() };
     let recorded = |record| live([]).and(|it| it.stored.build_records.push(record));
     let built = BuildRecord { comment: record("v").comment_once_built(), ..record("v") };
-    let lookup = |is_filled| live([t("")]).option("t", "comment", OptionValue::Text(LookupSpec::comment("u", is_filled)));
+    let lookup =
+        |is_filled| live([t("")]).option("t", "comment", OptionValue::Text(LookupSpec::comment("u", is_filled)));
     let filled = || Bookkeeping::FilledLookup { table: "t".into(), base: "u".into() };
     cases! {
         "no ledger": live([]), of([]), Bookkeeping::Ledger;

@@ -48,8 +48,8 @@ impl Knowledge {
                 self.observed.record_row(read, found);
             }
             Read::CellLifetime { column, element } => {
-                let statement =
-                    Self::statement(Some(self), call, table, &WriteStatement::ReadCellLifetime { column }).await?;
+                let shape = WriteStatement::ReadCellLifetime { column, of_element: element.is_some() };
+                let statement = Self::statement(Some(self), call, table, &shape).await?;
                 let mut values: Cells = element.iter().flat_map(|element| [Some(&element[..]); 2]).collect();
                 values.extend(key);
                 let found = timed_read(&quorum(call), &statement, &values, 0).await?;
