@@ -80,7 +80,7 @@ impl Decision<'_> {
     /// Whether the write replaces a user-defined value, which may have fields that its struct does not declare.
     pub(super) fn keeps_unknown_fields(self, column: usize) -> bool {
         let write = self.write;
-        if !write.layout().has_udts || !write.is_conditional() || write.verb.requires == Requires::NoRow {
+        if !write.layout().has_udts || !write.is_conditional() {
             return false;
         }
         match write.spec().columns.get(column).map(|column| &column.ty) {

@@ -224,11 +224,11 @@ impl Write<'_> {
         self
     }
 
-    fn put<T, V, M>(mut self, column: Column<T, V, M>, key: i32, value: Spot) -> Self {
+    fn put<T, V, M, K: CqlValue>(mut self, column: Column<T, V, M>, key: K, value: Spot) -> Self {
         let layout = self.layout();
         self.edits
             .edit(layout, column.index, EditOp::Add, |out| {
-                out.element::<i32>(&key).and_then(|()| out.value::<Spot>(&value))
+                out.element::<K>(&key).and_then(|()| out.value::<Spot>(&value))
             })
             .unwrap();
         self

@@ -87,9 +87,11 @@ impl Scene {
                 );
             }
             Read::Row(read @ RowRead { values, lifetime, serial }) => {
-                let row =
-                    self.stale_row.clone().filter(|_| !serial && !observed.extent().serial).unwrap_or(self.row.clone());
+                // A quorum sees what a serial read has seen.
+                self.stale_row.take_if(|_| serial);
+                let row = self.stale_row.clone().unwrap_or(self.row.clone());
                 observed.record_row(read, row.map(|row| self.found(write, read, row, now)));
+                assert!(observed.extent().serial >= serial && observed.extent().values >= values);
                 // A row in its last second is gone by the next read.
                 if lifetime && matches!(self.life, Life::Left(1, ..=10)) {
                     self.row = None;

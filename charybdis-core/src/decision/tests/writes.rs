@@ -287,6 +287,36 @@ fn newer_fields_are_carried_over() {
 }
 
 #[test]
+fn newer_fields_of_keys_and_static_values_are_carried_over() {
+    #[derive(Table, Default)]
+    #[cql(crate = "crate", table = "t", partition_key(k), clustering_key(c), never_expires)]
+    struct Older {
+        k: i32,
+        c: i32,
+        by_spot: BTreeMap<Spot, Spot>,
+        #[cql(static)]
+        home: Option<Spot>,
+    }
+    #[derive(Table)]
+    #[cql(crate = "crate", table = "t", partition_key(k), clustering_key(c))]
+    struct Newer {
+        k: i32,
+        c: i32,
+        by_spot: BTreeMap<NewerSpot, NewerSpot>,
+        #[cql(static)]
+        home: Option<NewerSpot>,
+    }
+    let (t, spot, newer) = (target::<Older>(scylla()), |n| Spot { n }, |n| NewerSpot { n, newer: Some(10 * n) });
+    let stored = Scene::with(Newer { k: 1, c: 2, by_spot: [(newer(6), newer(7))].into(), home: Some(newer(5)) });
+    cases! {
+        "a put under a stored key": stored, t.patch(&[1, 2]).put(Older::BY_SPOT, spot(6), spot(8));
+        "removing that key": stored, t.patch(&[1, 2]).edit(Older::BY_SPOT, Remove, spot(6));
+        "a static value": stored, t.patch(&[1, 2]).set(Older::HOME, spot(8));
+        "a plain `patch_static` cannot": stored, t.plain_edit(&[1]).set(Older::HOME, spot(8));
+    }
+}
+
+#[test]
 fn the_servers_faults_and_limits_are_avoided() {
     let (t, on_cassandra) = (target::<Awkward>(scylla()), target::<Awkward>(ServerInfo::cassandra()));
     let (items, sparse) = (target::<Item>(scylla()), target::<Sparse>(scylla()));

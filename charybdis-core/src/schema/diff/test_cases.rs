@@ -277,12 +277,18 @@ fn types_and_drops() {
     let grows = |kind| (live([holding(spot(&["x"]), kind, true)]), of([holding(spot(&["x", "y"]), kind, true)]));
     let [column, partition, clustering] = [regular, partition, clustering].map(grows);
     let nested = || holding(udt("a_outer", &[("held", udt("b_middle", &[("held", spot(&["x"]))]))]), regular, true);
+    let with_field = |field| {
+        let spot = UdtSpec::new("spot", [FieldSpec::new("x", CqlType::Int), field]);
+        of([holding(CqlType::Udt(spot.into()), regular, true)])
+    };
     let unfrozen = || holding(spot(&["x"]), regular, false);
     let base = || t("a int, b int, c int");
     let by_a = || view(base(), "a int key, id int asc, n int asc, b int");
     let drop_column = |name| Schema::new().drop_column("t", name);
     cases! {
         "a field": column.0, column.1;
+        "a list as a field": grows(regular).0, with_field(FieldSpec::new("y", CqlType::List(CqlType::Int.into())));
+        "a required field": grows(regular).0, with_field(FieldSpec { when_null: WhenNull::Error, ..FieldSpec::new("y", CqlType::Int) });
         "a field of a partition key": partition.0, partition.1;
         "a field of a clustering key": clustering.0, clustering.1;
         "nothing is there": live([t("")]), drop_column("a").drop_column("u", "a").drop_index("i").drop_view("v").drop_type("spot");
