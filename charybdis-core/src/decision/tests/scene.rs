@@ -62,7 +62,7 @@ impl Scene {
             match write.check().and_then(|()| decide(&write, &observed, &Context { is_conditional, now, deadline })) {
                 Ok(Step::Read(read)) => lines.push(self.answer(&write, read, now, &mut observed)),
                 Ok(Step::Compute) => {
-                    write.computed_from = Some(observed.declared_cells(write.layout()).collect());
+                    write.computed_from = self.row.clone().or(Some(Cells::new()));
                     lines.push("compute".to_owned());
                 }
                 Ok(Step::WaitUntil(time)) => lines.push(format!("wait {:?}", time - std::mem::replace(&mut now, time))),

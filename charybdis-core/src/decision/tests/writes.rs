@@ -310,6 +310,7 @@ fn newer_fields_of_keys_and_static_values_are_carried_over() {
     let stored = Scene::with(Newer { k: 1, c: 2, by_spot: [(newer(6), newer(7))].into(), home: Some(newer(5)) });
     cases! {
         "a put under a stored key": stored, t.patch(&[1, 2]).put(Older::BY_SPOT, spot(6), spot(8));
+        "the last of two puts": stored, t.plain_edit(&[1, 2]).put(Older::BY_SPOT, spot(2), spot(9)).put(Older::BY_SPOT, spot(1), spot(3)).put(Older::BY_SPOT, spot(2), spot(4));
         "removing that key": stored, t.patch(&[1, 2]).edit(Older::BY_SPOT, Remove, spot(6));
         "a static value": stored, t.patch(&[1, 2]).set(Older::HOME, spot(8));
         "a plain `patch_static` cannot": stored, t.plain_edit(&[1]).set(Older::HOME, spot(8));

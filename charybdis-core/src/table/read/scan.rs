@@ -32,7 +32,7 @@ const RANGES_PER_REQUEST: usize = 2;
 /// The size on the wire of all pages that are being read at once.
 const BYTES_IN_FLIGHT: usize = 6 << 20;
 
-/// The rows of a scan, in no particular order and in bounded memory. It behaves as a [`RowStream`](super::RowStream)
+/// The rows of a scan, in no particular order and in bounded memory. It behaves as a [`RowStream`](crate::table::RowStream)
 /// does, and can also say how far it has come.
 #[must_use = "a stream does nothing until it is polled"]
 pub struct ScanStream<R> {
@@ -112,7 +112,7 @@ impl<R: Send + 'static> ScanStream<R> {
 
 impl<R> ScanStream<R> {
     /// Marks every row handed out so far as done. Take it after you have dealt with those rows, store it, and give it
-    /// to [`resume`](super::Select::resume) after a crash or an error: that scan reads exactly the other rows.
+    /// to [`resume`](crate::table::Select::resume) after a crash or an error: that scan reads exactly the other rows.
     pub fn checkpoint(&self) -> Checkpoint {
         let mut left = self.left.clone();
         if let Some(origin) = &self.origin {

@@ -172,7 +172,7 @@ impl State<'_> {
             return Err(Error::new(ErrorKind::Timeout, message));
         }
         for (known, write) in self.knowledge(writes).iter_mut().zip(writes) {
-            known.note_rejection(write, Some(&reply).filter(|_| writes.len() == 1));
+            known.note_rejection(write, (writes.len() == 1).then_some(&reply));
         }
         Ok(())
     }
