@@ -67,6 +67,21 @@ impl Cluster {
         Ok(())
     }
 
+    /// Stops a node and starts it with further environment variables, such as libfaketime's to give it a wrong clock. It
+    /// has them until it next stops, so [`stop`](Self::stop) it before the test ends.
+    ///
+    /// # Errors
+    /// As for [`start`](Self::start).
+    pub async fn restart_with(&self, node: usize, variables: &[(&str, &str)]) -> Result<()> {
+        self.stop(node).await?;
+        let layout = self.instance.layout();
+        let usual = layout.environment(node)?;
+        let further = variables.iter().map(|(name, value)| format!("\0{name}={value}"));
+        layout.set_environment(node, &further.fold(usual.clone(), |all, one| all + &one))?;
+        let started = self.start(node).await;
+        layout.set_environment(node, &usual).and(started)
+    }
+
     /// Halts a node with `SIGSTOP`. Its connections stay open and nothing answers, as in a long pause of its machine.
     ///
     /// # Errors

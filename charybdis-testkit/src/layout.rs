@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use crate::error::Result;
+use crate::error::{Context, Result};
 use crate::profile::Profile;
 use crate::{files, random};
 
@@ -57,7 +57,16 @@ impl Layout {
     /// Tells the keeper how to run the node. `environment` holds `NAME=value` for each variable to set.
     pub(crate) fn set_command(&self, node: usize, command: &[String], environment: &[&str]) -> Result<()> {
         self.write(node, "command", &command.join("\0"))?;
-        self.write(node, "environment", &environment.join("\0"))
+        self.set_environment(node, &environment.join("\0"))
+    }
+
+    /// The node's variables, as `NAME=value` with a NUL between them.
+    pub(crate) fn environment(&self, node: usize) -> Result<String> {
+        std::fs::read_to_string(self.home(node).join("environment")).context("cannot read the node's environment")
+    }
+
+    pub(crate) fn set_environment(&self, node: usize, variables: &str) -> Result<()> {
+        self.write(node, "environment", variables)
     }
 }
 

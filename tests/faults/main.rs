@@ -2,6 +2,7 @@
 
 mod bulk;
 mod connections;
+mod frozen;
 mod lifetimes;
 mod load;
 mod lookups;
@@ -10,6 +11,7 @@ mod nodes;
 mod opening;
 mod reads;
 mod saboteur;
+mod stamps;
 mod steps;
 mod verbs;
 

@@ -16,7 +16,8 @@ const WORKERS: i32 = 6;
 #[tokio::test(flavor = "multi_thread", worker_threads = 2)]
 async fn writes_awaited_in_order_take_effect_in_order() {
     let cluster = charybdis_testkit::cluster().await.unwrap();
-    order::check(&cluster.database().await.unwrap(), 15).await;
+    let db = cluster.database().await.unwrap();
+    order::check([&db, &db], 6).await;
 }
 
 /// What one worker knows of its shelf.

@@ -2,6 +2,7 @@
 
 mod datacenters;
 mod evolution;
+mod history;
 mod indexes;
 mod reads;
 mod tablets;
@@ -61,6 +62,8 @@ fn on_a_scylla_program() -> Vec<Trial> {
             conditional_writes_have_one_winner_across_datacenters,
             a_session_keeps_to_the_named_datacenter,
             a_session_without_metadata_keeps_one_coordinator;
+        history:
+            no_acknowledged_write_is_undone_while_nodes_freeze_die_and_join;
         tablets:
             a_factor_that_the_racks_rule_out_blocks_the_plan,
             tablets_are_used_where_the_operator_enforces_them;

@@ -1,21 +1,25 @@
 //! Checks that calls awaited in order take effect in order.
 
 use charybdis_core::prelude::*;
-use futures::future::join_all;
 
-#[derive(Table, Debug, Clone, PartialEq)]
+/// The table that every [`Way`] writes.
+#[derive(Table, Debug)]
 #[cql(partition_key(id), clustering_key(slot), never_expires)]
-struct Register {
+pub struct Register {
     id: i32,
     slot: i32,
     value: i32,
+    log: Vec<i32>,
 }
 
-#[derive(Debug, Clone, Copy)]
-enum Way {
+/// A way to give a register a value.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[expect(missing_docs, reason = "each is named for its verb")]
+pub enum Way {
     Upsert,
     Update,
     BlindPatch,
+    Append,
     DeleteAndInsert,
     Batch,
     ConditionalBatch,
@@ -23,59 +27,89 @@ enum Way {
 }
 
 impl Way {
-    const ALL: [Self; 7] = {
+    /// Every way.
+    pub const ALL: [Self; 8] = {
         use Way::*;
-        [Upsert, Update, BlindPatch, DeleteAndInsert, Batch, ConditionalBatch, Bulk]
+        [Upsert, Update, BlindPatch, Append, DeleteAndInsert, Batch, ConditionalBatch, Bulk]
     };
 
-    async fn write(self, db: &Database, table: &TableManager<Register>, row: &Register) -> charybdis_core::Result<()> {
-        let neighbour = Register { slot: 1, ..row.clone() };
-        match self {
-            Self::Upsert => table.upsert(row).await,
-            Self::Update => table.update(row).await,
-            Self::BlindPatch => table.patch(row.key()).set(Register::VALUE, row.value).blind().await,
-            Self::DeleteAndInsert => {
-                table.delete(row.key()).await?;
-                table.insert(row).await
-            }
-            Self::Batch => db.batch().with(table.upsert(&neighbour)).with(table.upsert(row)).await,
-            Self::ConditionalBatch => db.batch().with(table.upsert(&neighbour)).with(table.update(row)).await,
-            Self::Bulk => {
-                let strangers = (1..5).map(|n| Register { id: -n - 5 * row.id, ..row.clone() });
-                table.upsert_all(strangers.chain([row.clone()]).collect::<Vec<_>>()).await.map(drop)
-            }
-        }
+    /// Whether it is stamped by the client, and so may be repeated.
+    pub fn is_repeatable(self) -> bool {
+        matches!(self, Self::Upsert | Self::BlindPatch | Self::Batch | Self::Bulk)
     }
 }
 
-/// Writes a row twice running, in every pair of ways and on this many partitions for each pair, and panics if the
-/// second write is lost. It is always the smaller, since a tie between timestamps goes to the greater value.
-pub async fn check(db: &Database, partitions: i32) {
-    let table = &db.table::<Register>().await.unwrap();
+/// One process's hold on the registers.
+pub struct Client {
+    db: Database,
+    table: TableManager<Register>,
+}
+
+impl Client {
+    /// Opens the table, and creates it if need be.
+    pub async fn new(db: &Database) -> Self {
+        Self { db: db.clone(), table: db.table().await.unwrap() }
+    }
+
+    /// Gives a register a value. The ways that change a row need the register to exist.
+    pub async fn write(&self, way: Way, id: i32, value: i32) -> charybdis_core::Result<()> {
+        let (Self { db, table }, at) = (self, |id, slot| Register { id, slot, value, log: Vec::new() });
+        let (row, neighbour) = (&at(id, 0), &at(id, 1));
+        let blind_patch = || table.patch(row.key()).set(Register::VALUE, value).blind();
+        match way {
+            Way::Upsert => table.upsert(row).await,
+            Way::Update => table.update(row).await,
+            Way::BlindPatch => blind_patch().await,
+            Way::Append => blind_patch().append(Register::LOG, [value]).await,
+            Way::DeleteAndInsert => {
+                table.delete(row.key()).await?;
+                table.insert(row).await
+            }
+            Way::Batch => db.batch().with(table.upsert(neighbour)).with(table.upsert(row)).await,
+            Way::ConditionalBatch => db.batch().with(table.upsert(neighbour)).with(table.update(row)).await,
+            Way::Bulk => {
+                let strangers = (1..5).map(|n| -n - 5 * id);
+                table.upsert_all(strangers.chain([id]).map(|id| at(id, 0))).await.map(drop)
+            }
+        }
+    }
+
+    /// A register's value.
+    pub async fn read(&self, id: i32, consistency: Consistency) -> charybdis_core::Result<Option<i32>> {
+        self.table.get((id, 0)).consistency(consistency).only(Register::VALUE).await
+    }
+}
+
+/// Writes a register by one client and at once by the other, which may be the same, in every pair of ways and this many
+/// times for each pair. Panics if the second write is lost. It is always the smaller, since a tie between timestamps goes
+/// to the greater value.
+///
+/// `CHARYBDIS_TEST_PAIRS=10000` raises the number of pairs to that many.
+pub async fn check([one, other]: [&Database; 2], times: i32) {
+    let pairs = std::env::var("CHARYBDIS_TEST_PAIRS").map_or(0, |pairs| pairs.parse::<usize>().unwrap());
+    let times = times.max(pairs.div_ceil(Way::ALL.len().pow(2)) as i32);
+    let clients = &[Client::new(one).await, Client::new(other).await];
     let pairs_after = |(first, base): (Way, i32)| async move {
         let mut checked = 0;
-        for id in base * partitions..(base + 1) * partitions {
-            let mut row = Register { id, slot: 0, value: 0 };
-            table.upsert(&row).await.unwrap();
+        for id in base * times..(base + 1) * times {
+            let (mut value, [one, other]) = (0, [id, id + 1].map(|n| &clients[n as usize % 2]));
+            other.write(Way::Upsert, id, value).await.unwrap();
             for second in Way::ALL {
-                let mut all_known = true;
-                for way in [first, second] {
-                    row.value -= 1;
-                    match way.write(db, table, &row).await {
-                        Err(error) if error.kind() == ErrorKind::OutcomeUnknown => all_known = false,
-                        outcome if all_known => outcome.unwrap(),
-                        _ => {}
-                    }
-                }
+                value -= 2;
                 // On a busy machine a Paxos round can time out, and then land at any time.
-                if !all_known {
-                    break;
+                match async { one.write(first, id, value + 1).await?; other.write(second, id, value).await }.await {
+                    Err(error) if error.kind() == ErrorKind::OutcomeUnknown => break,
+                    outcome => outcome.unwrap_or_else(|error| panic!("{first:?}, then {second:?}: {error}")),
                 }
-                assert_eq!(table.get(row.key()).await.unwrap().as_ref(), Some(&row), "{first:?}, then {second:?}");
+                let found = other.read(id, Consistency::LocalQuorum).await.unwrap();
+                assert_eq!(found, Some(value), "{first:?}, then {second:?}");
                 checked += 1;
             }
         }
-        assert!(checked >= partitions, "nearly every write after {first:?} had an unknown outcome");
+        assert!(checked >= times, "nearly every write after {first:?} had an unknown outcome");
     };
-    join_all(Way::ALL.into_iter().zip(0..).map(pairs_after)).await;
+    // One pair at a time, so that its writes follow each other as closely as they can.
+    for pairs in Way::ALL.into_iter().zip(0..) {
+        pairs_after(pairs).await;
+    }
 }

@@ -31,8 +31,6 @@ pub struct Layout {
     pub(crate) declared_types: Vec<CqlType>,
     pub(crate) has_statics: bool,
     pub(crate) has_counters: bool,
-    /// Whether any column is a list that is not frozen.
-    pub(crate) has_lists: bool,
     /// The indexes of the collections that hold addresses.
     pub(crate) address_collections: Vec<usize>,
     /// The indexes of the columns that are stored element by element.
@@ -67,7 +65,6 @@ impl Layout {
             declared_types: spec.columns.iter().map(|column| column.ty.clone()).collect(),
             has_counters: spec.is_counter_table(),
             has_statics: spec.columns.iter().any(|column| column.kind == ColumnKind::Static),
-            has_lists: spec.columns.iter().any(|column| !column.frozen && matches!(column.ty, CqlType::List(_))),
             address_collections: indexes(|it| it.ty.is_collection() && it.ty.holds(&|ty| *ty == CqlType::Inet)),
             multi_cell: indexes(ColumnSpec::is_multi_cell),
             has_udts: spec.columns.iter().any(|column| column.ty.holds_udt()),

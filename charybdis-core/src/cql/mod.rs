@@ -31,7 +31,10 @@ pub(crate) enum Effect {
     Read,
     /// Leaves the same state if it runs twice.
     Write,
-    /// Must not run twice: a counter update, a list append, DDL.
+    /// Must not run twice, and has no order among writes: a counter update, DDL.
+    Unordered,
+    /// Must not run twice, and takes its coordinator's clock: a list append, a raw write. ScyllaDB keys a list's element by
+    /// its timestamp, so of two processes' appends with the same one, one would be lost.
     WriteOnce,
     /// Runs a Paxos round, and must not run twice.
     Conditional,

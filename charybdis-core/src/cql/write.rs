@@ -231,8 +231,7 @@ impl Statement for WriteStatement {
     }
 
     fn effect(&self) -> Effect {
-        let accumulates =
-            |(_, op): &(usize, EditOp)| matches!(op, EditOp::Append | EditOp::Prepend | EditOp::Increment);
+        let lengthens_list = |(_, op): &(usize, EditOp)| matches!(op, EditOp::Append | EditOp::Prepend);
         match self {
             Self::ReadLifetime
             | Self::ReadCellLifetime { .. }
@@ -244,7 +243,8 @@ impl Statement for WriteStatement {
             {
                 Effect::Conditional
             }
-            Self::Update { edits, .. } if edits.iter().any(accumulates) => Effect::WriteOnce,
+            Self::Update { edits, .. } if edits.iter().any(|(_, op)| *op == EditOp::Increment) => Effect::Unordered,
+            Self::Update { edits, .. } if edits.iter().any(lengthens_list) => Effect::WriteOnce,
             // If a second attempt ended first, the first could take the rows that are written next.
             Self::Truncate => Effect::WriteOnce,
             _ => Effect::Write,

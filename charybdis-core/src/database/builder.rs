@@ -19,12 +19,12 @@ use crate::schema;
 use crate::spec::{Replication, name};
 use crate::table::Pending;
 
-/// The driver bounds a TCP connect, but waits without end for a peer that accepts and then stays silent.
-const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
-/// A node that loses power closes no connection. These give up on it in time for a call with the default deadline to
-/// try another; the driver's own take up to a minute.
-const KEEPALIVE_INTERVAL: Duration = Duration::from_secs(5);
-const KEEPALIVE_TIMEOUT: Duration = Duration::from_secs(15);
+/// A node that freezes or loses power closes no connection, and the driver waits for it when it connects and when it
+/// prepares. These give up on it after ten seconds, where the driver's own take a minute.
+const KEEPALIVE_INTERVAL: Duration = Duration::from_secs(2);
+const KEEPALIVE_TIMEOUT: Duration = Duration::from_secs(8);
+/// Enough for a frozen node to be given up on twice: as the first contact, and as a member of the cluster.
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(30);
 
 type Configure = Box<dyn FnOnce(SessionBuilder) -> SessionBuilder + Send>;
 
@@ -198,7 +198,7 @@ impl DatabaseBuilder {
         match tokio::time::timeout(CONNECT_TIMEOUT, builder.build()).await {
             Ok(built) => built.map_err(|error| connect_error(nodes, error)),
             Err(_) => {
-                let message = format!("no answer from {} in ten seconds; is that a CQL port?", nodes.join(", "));
+                let message = format!("no answer from {} in 30 seconds; is that a CQL port?", nodes.join(", "));
                 Err(Error::new(ErrorKind::Connect, message))
             }
         }

@@ -10,7 +10,7 @@ use super::lifetime::Renewal;
 use super::side_tables::SideRow;
 use super::write::{Assigns, Mutation};
 use crate::codec::{Cells, elements};
-use crate::cql::write::{EditOp, Guard, Named, Part, Test, WriteStatement};
+use crate::cql::write::{Guard, Named, Part, Test, WriteStatement};
 use crate::error::Result;
 use crate::spec::TableSpec;
 
@@ -25,15 +25,6 @@ pub(crate) struct Statements {
     pub unhinted: SmallVec<Part, 3>,
     /// What must be stored before the statements are sent.
     pub side_rows: Vec<SideRow>,
-}
-
-impl Statements {
-    pub(crate) fn append_to_a_list(&self) -> bool {
-        self.list.iter().any(|(statement, _)| match statement {
-            WriteStatement::Update { edits, .. } => edits.iter().any(|(_, op)| *op == EditOp::Append),
-            _ => false,
-        })
-    }
 }
 
 impl<'a> Decision<'a> {

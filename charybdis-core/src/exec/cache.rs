@@ -32,11 +32,13 @@ impl<S: Statement> StatementCache<S> {
             return Ok(prepared);
         }
         let prepare = async {
-            let mut prepared = call.prepare(&shape.render(keyspace, table), shape.effect()).await?;
+            let mut prepared =
+                call.prepare_promptly(shape.render(keyspace, table), shape.effect()).await.map_err(Err)?;
             let type_of = |column: Option<usize>| Some(table.columns.get(column?)?.ty.clone());
             prepared.expected = shape.result_columns(table).into_iter().map(type_of).collect();
-            Ok(Arc::new(prepared))
+            // Mere text goes the way of an error, so that it is not cached.
+            if prepared.driver().is_some() { Ok(Arc::new(prepared)) } else { Err(Ok(Arc::new(prepared))) }
         };
-        Box::pin(call.within_deadline(self.0.get_or_insert_async(shape, prepare))).await?
+        Box::pin(call.within_deadline(self.0.get_or_insert_async(shape, prepare))).await?.or_else(|uncached| uncached)
     }
 }

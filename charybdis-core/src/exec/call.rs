@@ -1,20 +1,15 @@
 //! Sends requests under one deadline, and retries those that it safely can.
 
-use std::borrow::Cow;
-use std::pin::pin;
 use std::time::Duration;
 
 use backon::{BackoffBuilder, ExponentialBuilder};
-use futures::future::{Either, select};
 use scylla::deserialize::row::DeserializeRow;
-use scylla::errors::ExecutionError;
-use scylla::response::query_result::QueryResult;
-use scylla::response::{PagingState, PagingStateResponse};
-use scylla::statement::batch::{Batch, BatchType};
-use scylla::statement::{Consistency, SerialConsistency, Statement};
-use tokio::task::coop::{cooperative, unconstrained};
+use scylla::response::PagingState;
+use scylla::statement::batch::BatchType;
+use scylla::statement::{Consistency, SerialConsistency};
 use tokio::time::{Instant, sleep, timeout_at};
 
+use super::attempt::Attempt;
 use super::failure::Failure;
 use super::prepared::{Bound, Prepared, Values};
 use super::request::Request;
@@ -24,7 +19,6 @@ use super::{Executor, trace};
 use crate::codec::Cells;
 use crate::codec::cells::MAX_REQUEST_BYTES;
 use crate::cql::Effect;
-use crate::cql::raw::sets_timeout;
 use crate::error::{Error, Result};
 use crate::spec::name::Literal;
 
@@ -63,16 +57,11 @@ pub(crate) struct Call<'a> {
     /// `None` is the default for reads or for writes, as each request needs.
     pub consistency: Option<Consistency>,
     pub serial: SerialConsistency,
+    pub started: Instant,
     pub deadline: Instant,
     pub route: Route,
 }
 
-type Reply = (QueryResult, PagingStateResponse);
-
-/// A write stays with its coordinator this many times before it tries the next, since changing costs its order.
-const ATTEMPTS_PER_COORDINATOR: usize = 3;
-/// A server gives up on a read after this long by default, so a longer silence means a lost reply.
-const LONGEST_READ_SILENCE: Duration = Duration::from_secs(5);
 /// Stands for a timeout too long for the clock to add.
 const PRACTICALLY_NEVER: Duration = Duration::from_secs(86_400 * 365);
 
@@ -89,11 +78,13 @@ pub(crate) fn polling() -> impl Iterator<Item = Duration> {
 impl Executor {
     /// Starts the clock of one operation.
     pub(crate) fn call(&self, options: &Options) -> Call<'_> {
+        let started = Instant::now();
         Call {
             executor: self,
+            started,
             consistency: options.consistency,
             serial: options.serial.unwrap_or(self.defaults.serial),
-            deadline: Instant::now() + options.timeout.unwrap_or(self.defaults.timeout).min(PRACTICALLY_NEVER),
+            deadline: started + options.timeout.unwrap_or(self.defaults.timeout).min(PRACTICALLY_NEVER),
             route: Route::Usual,
         }
     }
@@ -141,12 +132,18 @@ impl Call<'_> {
         self.prepare_as(text, effect, true).await
     }
 
+    /// As [`prepare`](Self::prepare), but gives the statement as text rather than wait for a silent node.
+    pub(super) async fn prepare_promptly(&self, text: String, effect: Effect) -> Result<Prepared> {
+        let prepared = self.unless_a_node_is_silent(self.prepare(&text, effect)).await;
+        prepared.unwrap_or_else(|| Ok(Prepared::as_text(text, effect)))
+    }
+
     /// Prepares a statement that a user wrote.
     pub(crate) async fn prepare_raw(&self, text: &str, effect: Effect) -> Result<Prepared> {
         self.prepare_as(text, effect, false).await
     }
 
-    async fn prepare_as(&self, text: &str, effect: Effect, is_declared: bool) -> Result<Prepared> {
+    pub(super) async fn prepare_as(&self, text: &str, effect: Effect, is_declared: bool) -> Result<Prepared> {
         let executor = self.executor;
         let mut statement = self
             .retrying(Effect::Read, is_declared, |_| async {
@@ -220,8 +217,14 @@ impl Call<'_> {
         loop {
             let may_hide_udts = read.is_some_and(|it| it.reads_udts) && self.executor.server.hides_growing_udts();
             let started = may_hide_udts.then(Instant::now);
-            let reply =
-                self.retrying(effect, is_declared, |made| self.attempt(request, effect, consistency, made)).await??;
+            let ordered = self.order(request, effect).await?;
+            let timestamp = ordered.as_ref().and_then(|ordered| ordered.timestamp);
+            let attempt = Attempt { call: self, request, effect, consistency, timestamp };
+            let reply = self.retrying(effect, is_declared, |made| attempt.make(made)).await;
+            if let Some(ordered) = ordered {
+                self.finish(ordered).await;
+            }
+            let reply = reply??;
             read.map_or(Ok(()), |read| reply.0.check_types(&read.expected))?;
             if let Some(started) = started
                 && let Some(keyspace) = reply.0.keyspace_with_null_udt()
@@ -253,130 +256,6 @@ impl Call<'_> {
             let node_lags = is_declared && failure.misses_object() && self.executor.schema_may_be_spreading();
             if !(node_lags || failure.allows_another(made, effect)) || !Box::pin(self.pause(pauses)).await {
                 return Err(failure.into_error(may_have_applied));
-            }
-        }
-    }
-
-    async fn attempt(
-        &self,
-        request: Request<'_>,
-        effect: Effect,
-        consistency: Consistency,
-        made: usize,
-    ) -> Result<Result<(Rows, Option<PagingState>)>, Box<Failure>> {
-        let _slot = match self.executor.in_flight.try_acquire() {
-            Ok(slot) => Some(slot),
-            Err(_) => {
-                Box::pin(timeout_at(self.deadline, self.executor.in_flight.acquire())).await.ok().and_then(Result::ok)
-            }
-        };
-        let now = Instant::now();
-        if now >= self.deadline {
-            return Err(Failure::not_sent_in_time().into());
-        }
-        // Boxed only now, so that a call which waits for a slot stays small.
-        let exchange = Box::pin(async move {
-            let mut first = pin!(self.send(request, effect, consistency, made));
-            let patience = match effect {
-                Effect::Read => now + ((self.deadline - now) / 2).min(LONGEST_READ_SILENCE),
-                _ => self.deadline,
-            };
-            let reply = match timeout_at(patience, &mut first).await {
-                Ok(reply) => reply,
-                Err(_) if effect != Effect::Read => return Err(Failure::unanswered().into()),
-                Err(_) => {
-                    let second = Box::pin(self.send(request, effect, consistency, made + ATTEMPTS_PER_COORDINATOR));
-                    let either = timeout_at(self.deadline, select(first, second)).await;
-                    let (Either::Left((reply, _)) | Either::Right((reply, _))) =
-                        either.map_err(|_| Failure::unanswered())?;
-                    reply
-                }
-            };
-            match reply {
-                Ok((reply, paging)) => {
-                    let next = paging.into_paging_control_flow().continue_value();
-                    Ok(Rows::new(reply).map(|rows| (rows, next)))
-                }
-                Err(error) => {
-                    let mut failure = Box::new(Failure::of(error, effect, &|message| request.redact(message)));
-                    if failure.is_server_timeout() && request.text().is_some_and(sets_timeout) {
-                        failure.blame_own_timeout();
-                    }
-                    failure.uncertain |= failure.lacks_replicas() && request.applies_piecemeal();
-                    if failure.needs_new_id() {
-                        Box::pin(self.prepare_again(request)).await;
-                    }
-                    Err(failure)
-                }
-            }
-        });
-        // A request takes one unit of its task's budget, not one for each of the driver's channels. Otherwise a task
-        // with many requests polls most of them in vain.
-        cooperative(unconstrained(exchange)).await
-    }
-
-    #[expect(clippy::result_large_err, reason = "it is the driver's, and is boxed once it is sorted")]
-    async fn send(
-        &self,
-        request: Request<'_>,
-        effect: Effect,
-        consistency: Consistency,
-        made: usize,
-    ) -> Result<Reply, ExecutionError> {
-        let Executor { session, router, .. } = self.executor;
-        let skip = made / ATTEMPTS_PER_COORDINATOR % 3;
-        let policy = match self.route {
-            Route::Usual if skip == 0 || effect == Effect::Read => None,
-            _ => Some(self.route.policy(router, skip)),
-        };
-        // The driver's three kinds of request have the same setters and no trait for them.
-        macro_rules! configure {
-            ($request:expr) => {{
-                $request.set_execution_profile_handle(Some(self.executor.profile_for(effect).clone()));
-                $request.set_consistency(consistency);
-                $request.set_serial_consistency(Some(self.serial));
-                $request.set_load_balancing_policy(policy);
-            }};
-        }
-        let last = |reply| (reply, PagingStateResponse::NoMorePages);
-        match request {
-            Request::Unpaged(prepared, values) | Request::Page(prepared, values, ..) => {
-                let mut statement = Cow::Borrowed(prepared.driver());
-                let as_prepared = statement.get_consistency() == Some(consistency)
-                    && statement.get_serial_consistency() == Some(self.serial);
-                if policy.is_some() || !as_prepared {
-                    configure!(statement.to_mut());
-                }
-                let Request::Page(_, _, size, state) = request else {
-                    return session.execute_unpaged(&statement, values).await.map(last);
-                };
-                if statement.get_page_size() != size {
-                    statement.to_mut().set_page_size(size);
-                }
-                session.execute_single_page(&statement, values, state.clone()).await
-            }
-            Request::Batch(kind, members) => {
-                let statements = members.iter().map(|member| member.statement.driver().clone().into());
-                let mut batch = Batch::new_with_statements(kind, statements.collect());
-                configure!(batch);
-                let values: Vec<_> = members.iter().map(Bound::all_values).collect();
-                session.batch(&batch, values).await.map(last)
-            }
-            Request::Unprepared(text) => {
-                let mut statement = Statement::new(text);
-                configure!(statement);
-                session.query_unpaged(statement, ()).await.map(last)
-            }
-        }
-    }
-
-    /// Gives the request's statements the ids that the server now uses. If that fails, so does the next attempt.
-    async fn prepare_again(&self, request: Request<'_>) {
-        let mut statements: Vec<&Prepared> = request.statements().map(|(statement, _)| statement).collect();
-        statements.dedup_by(|a, b| std::ptr::eq(*a, *b));
-        for stale in statements {
-            if let Ok(fresh) = self.prepare_as(stale.text(), stale.effect, stale.is_declared).await {
-                stale.replace_with(fresh);
             }
         }
     }

@@ -8,7 +8,7 @@ use scylla::cluster::{ClusterState, Node};
 use scylla::frame::response::result::TableSpec as DriverTable;
 use scylla::routing::{Shard, Token};
 
-use super::routing::{self, Route};
+use super::routing::{Route, Router};
 use super::{Executor, Options};
 use crate::spec::Datacenter;
 
@@ -36,12 +36,12 @@ impl Hash for Replica {
 /// A snapshot of the cluster. Take a new one to see nodes and tablets that have changed since.
 pub(crate) struct Cluster<'a> {
     pub(super) state: Arc<ClusterState>,
-    local_datacenter: Option<&'a str>,
+    router: &'a Router,
 }
 
 impl Executor {
     pub(crate) fn cluster(&self) -> Cluster<'_> {
-        Cluster { state: self.session.get_cluster_state(), local_datacenter: self.router.datacenter.as_deref() }
+        Cluster { state: self.session.get_cluster_state(), router: &self.router }
     }
 
     /// Has the driver read where new tables' rows live. Without that, writes still agree on a coordinator.
@@ -77,27 +77,27 @@ impl Cluster<'_> {
         ring.datacenter_names().iter().map(describe).collect()
     }
 
-    /// Whether every node that holds data is connected.
+    /// Whether every node that holds data answers.
     pub(crate) fn is_fully_connected(&self) -> bool {
-        self.state.replica_locator().unique_nodes_in_global_ring().iter().all(|node| node.is_connected())
+        self.state.replica_locator().unique_nodes_in_global_ring().iter().all(|node| self.router.answers(node))
     }
 
-    /// A route to each connected node that holds data.
+    /// A route to each node that holds data and answers.
     pub(super) fn data_nodes(&self) -> impl Iterator<Item = Route> {
         let nodes = self.state.replica_locator().unique_nodes_in_global_ring().iter();
-        nodes.filter(|node| node.is_connected()).map(Route::to_node)
+        nodes.filter(|node| self.router.answers(node)).map(Route::to_node)
     }
 
     /// The node that every process sends its DDL to, which puts in order whatever no lease covers.
     pub(crate) fn ddl_coordinator(&self) -> Route {
-        let connected = self.state.get_nodes_info().iter().filter(|node| node.is_connected());
+        let connected = self.state.get_nodes_info().iter().filter(|node| self.router.answers(node));
         connected.min_by_key(|node| node.host_id).map_or(Route::Usual, Route::to_node)
     }
 
-    /// The connected local replicas of a token, in the order in which writes try them; none while they are not known.
+    /// The healthy local replicas of a token, in the order in which writes try them; none while they are not known.
     pub(crate) fn replicas(&self, keyspace: &str, table: &str, token: i64) -> impl Iterator<Item = Replica> {
         let table = DriverTable::borrowed(keyspace, table);
-        let replicas = routing::replicas(&self.state, self.local_datacenter, &table, Token::new(token));
+        let replicas = self.router.replicas(&self.state, &table, Token::new(token));
         replicas.map(|(node, shard)| Replica { node: Arc::clone(node), shard })
     }
 

@@ -2,15 +2,18 @@
 //! module knows the cluster's nodes, tablets and health.
 
 pub(crate) mod agreement;
+mod attempt;
 mod cache;
 mod call;
 pub(crate) mod catalog;
+mod clock;
 mod cluster;
 mod datacenter;
 mod failure;
 mod health;
-mod list_order;
+mod hedge;
 mod locks;
+mod monitor;
 mod paxos;
 mod prepared;
 pub(crate) mod readiness;
@@ -37,9 +40,9 @@ use catalog::CatalogSlot;
 pub(crate) use cluster::{Cluster, Replica};
 pub(crate) use failure::met_too_many_tombstones;
 use health::Health;
-use list_order::ListOrder;
 pub(crate) use locks::RowLock;
 use locks::RowLocks;
+use monitor::Monitor;
 pub(crate) use prepared::{Bound, Members, Prepared};
 use routing::Router;
 pub(crate) use routing::{Route, token_of};
@@ -94,11 +97,12 @@ pub(crate) struct Executor {
     paxos_tables: Cache<String, ()>,
     /// When a migration last found the schema as declared.
     migrated_at: Mutex<Option<Instant>>,
-    pub list_order: ListOrder,
     pub row_locks: RowLocks,
     /// The driver has no limit of its own, and fails every call on a connection that runs out of stream ids.
     in_flight: Semaphore,
     pub health: Health,
+    monitor: Arc<Monitor>,
+    hedge_budget: hedge::Budget,
     router: Arc<Router>,
     read_profile: ExecutionProfileHandle,
     write_profile: ExecutionProfileHandle,
@@ -110,14 +114,17 @@ impl Executor {
         let profile = session.get_default_execution_profile_handle().to_profile();
         let balancer = Arc::clone(profile.get_load_balancing_policy());
         let (datacenter, balancer) = datacenter::settle(&session, balancer, datacenter).await?;
-        let router = Arc::new(Router { balancer: Arc::clone(&balancer), datacenter });
+        let router = Router::new(balancer, datacenter);
         // Deadlines and retries are ours: the driver reports only its last attempt, which hides writes that applied.
         let ours = || profile.to_builder().request_timeout(None).retry_policy(Arc::new(FallthroughRetryPolicy));
         let first_replica = Route::FirstReplica.policy(&router, 0);
         let writes = ours().speculative_execution_policy(None).load_balancing_policy(first_replica);
+        let write_profile = writes.build().into_handle();
         let nodes = session.get_cluster_state().get_nodes_info().len();
         let max_in_flight = defaults.max_in_flight.unwrap_or(1024 * nodes.clamp(1, 16));
         let mut executor = Self {
+            monitor: Monitor::new(Arc::clone(&session), write_profile.clone(), Arc::clone(&router)),
+            hedge_budget: hedge::Budget::default(),
             session,
             server: ServerInfo::cassandra(),
             defaults,
@@ -125,13 +132,12 @@ impl Executor {
             catalogs: Cache::new(REMEMBERED_OBJECTS),
             paxos_tables: Cache::new(REMEMBERED_OBJECTS),
             migrated_at: Mutex::default(),
-            list_order: ListOrder::new(),
             row_locks: RowLocks::default(),
             in_flight: Semaphore::new(max_in_flight.clamp(1, Semaphore::MAX_PERMITS)),
             health: Health::default(),
+            read_profile: ours().load_balancing_policy(Arc::clone(&router) as _).build().into_handle(),
+            write_profile,
             router,
-            read_profile: ours().load_balancing_policy(balancer).build().into_handle(),
-            write_profile: writes.build().into_handle(),
         };
         executor.server = executor.identify_server().await?;
         Ok(executor)

@@ -16,8 +16,8 @@ use crate::spec::name::{Qualified, Quoted};
 impl Call<'_> {
     /// Reads the partition of a conditional write serially, unless that was done for its table before.
     pub(super) async fn ensure_paxos_table(&self, write: &Prepared, values: Values<'_>) -> Result<()> {
-        let (executor, write) = (self.executor, write.driver());
-        let Some(table) = write.get_table_spec().filter(|_| executor.server.creates_paxos_tables()) else {
+        let (executor, write) = (self.executor, write.driver().filter(|_| self.executor.server.creates_paxos_tables()));
+        let Some((write, table)) = write.and_then(|write| Some((write, write.get_table_spec()?))) else {
             return Ok(());
         };
         let cluster = executor.session.get_cluster_state();
@@ -53,8 +53,8 @@ impl Call<'_> {
         let key: Cells = marker_indexes().map(|marker_index| values.iter().nth(marker_index).flatten()).collect();
         let partition = join(columns().map(|column| format!("{column} = ?")), " AND ");
         let text = format!("SELECT {} FROM {table} WHERE {partition} LIMIT 1", join(columns(), ", "));
-        Box::pin(
-            async move { self.serially().execute(&self.prepare(&text, Effect::Read).await?, &key).await.map(drop) },
-        )
+        Box::pin(async move {
+            self.serially().execute(&self.prepare_promptly(text, Effect::Read).await?, &key).await.map(drop)
+        })
     }
 }

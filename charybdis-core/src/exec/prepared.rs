@@ -19,7 +19,7 @@ use crate::spec::{CqlType, FieldSpec, UdtSpec};
 /// A prepared statement that knows what it does.
 #[derive(Debug)]
 pub(crate) struct Prepared {
-    statement: PreparedStatement,
+    form: Form,
     pub effect: Effect,
     /// The type that the caller decodes each column of the result by, where it is one of a table's.
     pub(super) expected: Vec<Option<CqlType>>,
@@ -29,6 +29,15 @@ pub(crate) struct Prepared {
     pub(super) reads_udts: bool,
     /// Takes over when the server starts to give the same text another id.
     successor: OnceLock<Box<Prepared>>,
+}
+
+#[derive(Debug)]
+#[expect(clippy::large_enum_variant, reason = "nearly all are prepared")]
+enum Form {
+    Prepared(PreparedStatement),
+    /// The driver prepares on every node and waits for all of them. While one is silent, a statement is sent as text, which
+    /// the driver prepares on the one connection that it uses.
+    Text(String),
 }
 
 /// A prepared statement with its values.
@@ -47,46 +56,55 @@ impl Bound<'_> {
     pub(super) fn all_values(&self) -> Values<'_> {
         Values([self.row, Some(&self.values)])
     }
-
-    /// The keyspace and the token, which decide the replicas.
-    pub(super) fn partition(&self) -> (Option<&str>, Option<Token>) {
-        let statement = self.statement.driver();
-        (statement.get_keyspace_name(), statement.calculate_token(&self.all_values()).ok().flatten())
-    }
 }
 
 impl Prepared {
     pub(super) fn new(statement: PreparedStatement, effect: Effect, is_declared: bool) -> Self {
         let reads_udts = statement.get_current_result_set_col_specs().get().iter().any(|it| holds_udt(it.typ()));
-        Self { statement, effect, expected: Vec::new(), is_declared, reads_udts, successor: OnceLock::new() }
+        Self { form: Form::Prepared(statement), reads_udts, is_declared, ..Self::as_text(String::new(), effect) }
+    }
+
+    /// A statement on a declared table that is not prepared yet.
+    pub(super) fn as_text(text: String, effect: Effect) -> Self {
+        let (expected, successor) = Default::default();
+        Self { form: Form::Text(text), effect, expected, is_declared: true, reads_udts: true, successor }
     }
 
     fn newest(&self) -> &Self {
         self.successor.get().map_or(self, |successor| successor.newest())
     }
 
-    pub(super) fn driver(&self) -> &PreparedStatement {
-        &self.newest().statement
+    pub(super) fn driver(&self) -> Option<&PreparedStatement> {
+        if let Form::Prepared(statement) = &self.newest().form { Some(statement) } else { None }
     }
 
     pub(super) fn replace_with(&self, fresh: Prepared) {
-        if fresh.statement.get_id() != self.driver().get_id() {
+        if fresh.driver().map(PreparedStatement::get_id) != self.driver().map(PreparedStatement::get_id) {
             self.newest().successor.get_or_init(|| Box::new(fresh));
         }
     }
 
     pub(crate) fn text(&self) -> &str {
-        self.statement.get_statement()
+        match &self.form {
+            Form::Prepared(statement) => statement.get_statement(),
+            Form::Text(text) => text,
+        }
+    }
+
+    /// The keyspace and the token that these values give it, which decide the replicas.
+    pub(super) fn partition(&self, values: Values<'_>) -> Option<(&str, Token)> {
+        let statement = self.driver()?;
+        statement.get_keyspace_name().zip(statement.calculate_token(&values).ok().flatten())
     }
 
     /// The name and type of each column of the statement's result.
     pub(crate) fn result_columns(&self) -> Result<Vec<(String, CqlType)>> {
-        described(self.driver().get_current_result_set_col_specs().get().as_slice())
+        self.driver().map_or(Ok(Vec::new()), |it| described(it.get_current_result_set_col_specs().get().as_slice()))
     }
 
     /// The name and type of each bind marker.
     pub(crate) fn markers(&self) -> Result<Vec<(String, CqlType)>> {
-        described(self.driver().get_variable_col_specs().as_slice())
+        self.driver().map_or(Ok(Vec::new()), |it| described(it.get_variable_col_specs().as_slice()))
     }
 }
 

@@ -18,11 +18,15 @@ impl<'a> Request<'a> {
     /// Whether the server can refuse some of the request after it has carried out the rest. Cassandra takes the
     /// partitions of a batch that is not logged one at a time.
     pub(super) fn applies_piecemeal(self) -> bool {
-        let Self::Batch(kind, [first, rest @ ..]) = self else { return false };
-        let partition = first.partition();
-        // A statement without values writes nothing.
-        let mut writes = rest.iter().filter(|member| member.all_values().iter().next().is_some());
-        !matches!(kind, BatchType::Logged) && writes.any(|member| member.partition() != partition)
+        let mut partitions = self.writes().map(|(statement, values)| statement.partition(values));
+        let first = partitions.next();
+        matches!(self, Self::Batch(BatchType::Unlogged | BatchType::Counter, _))
+            && partitions.any(|other| other.is_none() || Some(other) != first)
+    }
+
+    /// The statements that write. In a batch, one without values only checks types.
+    pub(super) fn writes(self) -> impl Iterator<Item = (&'a Prepared, Values<'a>)> {
+        self.statements().filter(move |(_, values)| !matches!(self, Self::Batch(..)) || values.iter().next().is_some())
     }
 
     /// Each prepared statement, with its values.

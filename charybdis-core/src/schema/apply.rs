@@ -261,7 +261,7 @@ impl<'a> Migrator<'a> {
     /// Sends one statement, and waits until the nodes have it.
     pub(super) async fn send(self, ddl: &str) -> Result<()> {
         let route = self.executor.cluster().ddl_coordinator();
-        Call { route, ..self.within(self.settings.timeout) }.unprepared(ddl, Effect::WriteOnce).await?;
+        Call { route, ..self.within(self.settings.timeout) }.unprepared(ddl, Effect::Unordered).await?;
         // A user's own session may not wait by itself.
         agreement::of_connected_nodes(&self.within(self.settings.timeout)).await
     }

@@ -24,6 +24,9 @@ impl ServerInfo {
     /// Reads ScyllaDB's features as one comma-separated text.
     pub(crate) const SCYLLA_FEATURES: &'static str = "SELECT supported_features FROM system.local WHERE key = 'local'";
 
+    /// Gives a node's time in milliseconds, to every role.
+    pub(crate) const CLOCK: &'static str = "SELECT toUnixTimestamp(now()) FROM system.local WHERE key = 'local'";
+
     pub(crate) const SCHEMA_VERSION: &'static str = "SELECT schema_version FROM system.local WHERE key = 'local'";
 
     pub(crate) fn is_scylla_table(name: &str) -> bool {
@@ -98,9 +101,9 @@ impl ServerInfo {
         self.is_scylla()
     }
 
-    /// Whether appends keep their order within a millisecond, plain and conditional alike.
-    pub(crate) fn orders_appends(&self) -> bool {
-        self.is_scylla()
+    /// Whether the timestamps that a coordinator gives are whole milliseconds, plus a count.
+    pub(crate) fn stamps_by_millisecond(&self) -> bool {
+        !self.is_scylla()
     }
 
     /// Whether a conditional request reads a list that it removes from even if that statement has no condition.

@@ -162,7 +162,6 @@ fn sent(write: &Write<'_>, observed: &Observed, statements: Statements) -> Vec<S
         lines.push(filled + last);
     }
     lines.extend(statements.unhinted.iter().map(|part| format!("{:?}", WriteStatement::TypeCheck(*part))));
-    lines.extend(statements.append_to_a_list().then(|| "(appends)".to_owned()));
     lines
 }
 

@@ -50,14 +50,7 @@ pub(super) async fn send(
         return Ok(Reply::Applied);
     }
     let is_conditional = members.iter().any(|member| member.statement.effect == Effect::Conditional);
-    let must_order_lists = !call.executor.server.orders_appends() && writes.iter().any(|it| it.layout().has_lists);
-    if must_order_lists && ready.iter().any(Statements::append_to_a_list) {
-        Box::pin(call.executor.list_order.wait_to_append(is_conditional)).await;
-    }
     let reply = call.batch(if is_conditional { BatchType::Unlogged } else { kind }, &members).await?;
-    if must_order_lists {
-        call.executor.list_order.note_write(is_conditional);
-    }
     Ok(if !is_conditional || reply.applied()? { Reply::Applied } else { Reply::Rejected(reply) })
 }
 

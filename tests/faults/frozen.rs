@@ -1,0 +1,40 @@
+//! Three real nodes, of which one stops answering and later goes on.
+
+use std::time::Duration;
+
+use charybdis_core::prelude::*;
+use charybdis_test_support::order::{Client, Way};
+use futures::future::try_join_all;
+
+/// Shorter than the driver takes to give up on a connection, so a call that waits for the frozen node fails.
+const DEADLINE: Duration = Duration::from_secs(6);
+const REGISTERS: std::ops::Range<i32> = 0..90;
+
+#[tokio::test(flavor = "multi_thread", worker_threads = 2)]
+async fn a_frozen_node_stalls_no_call_and_undoes_no_write() {
+    let cluster = charybdis_testkit::cluster().await.unwrap();
+    let db = cluster.database().await.unwrap();
+    let keyspace = db.keyspace().unwrap();
+    let patient = Client::new(&db).await;
+    try_join_all(REGISTERS.map(|id| patient.write(Way::Upsert, id, 3))).await.unwrap();
+    patient.write(Way::Update, 0, 3).await.unwrap();
+    // Of its statements, only the upsert is prepared when the node freezes.
+    let client = Client::new(&cluster.builder().keyspace(keyspace).timeout(DEADLINE).await.unwrap()).await;
+    try_join_all(REGISTERS.map(|id| client.write(Way::Upsert, id, 3))).await.unwrap();
+
+    cluster.freeze(0).await.unwrap();
+    let write_twice = async |id| {
+        client.write(Way::Upsert, id, 2).await?;
+        client.write([Way::Upsert, Way::BlindPatch, Way::Bulk][id as usize % 3], id, 1).await?;
+        client.read(id, Consistency::LocalQuorum).await
+    };
+    assert_eq!(try_join_all(REGISTERS.map(write_twice)).await.unwrap(), [Some(1); 90]);
+    try_join_all((0..9).map(|id| client.write(Way::Update, id, 1))).await.unwrap();
+
+    let newcomer = Client::new(&cluster.builder().keyspace(keyspace).await.unwrap()).await;
+    newcomer.write(Way::Update, 10, 1).await.unwrap();
+
+    cluster.thaw(0).await.unwrap();
+    let reader = Client::new(&cluster.builder().keyspace(keyspace).await.unwrap()).await;
+    assert_eq!(try_join_all(REGISTERS.map(|id| reader.read(id, Consistency::All))).await.unwrap(), [Some(1); 90]);
+}
