@@ -62,16 +62,19 @@ async fn a_fill_that_fails_leaves_the_lookup_closed_or_complete() {
 
 #[tokio::test]
 async fn a_sweep_that_fails_removes_no_live_pointer() {
-    let Rig { proxy, direct, faulty } = Rig::<Member>::new().await;
+    let db = charybdis_testkit::database().await.unwrap();
+    let Rig { proxy, direct, faulty } = Rig::<Member>::on(db.clone()).await;
+    let unaware = db.open::<MemberWithoutLookup>().await.unwrap();
     for step in 0.. {
-        direct.upsert_all(members(2, "red")).await.unwrap();
         direct.upsert_all(members(2, "blue")).await.unwrap();
+        unaware.upsert_all((0..2).map(|id| MemberWithoutLookup { id, team: "green".into() })).await.unwrap();
+        direct.upsert_all(members(2, "red")).await.unwrap();
         // The server tells its time in whole milliseconds.
         tokio::time::sleep(Duration::from_millis(2)).await;
         let trap = proxy.strike(OUTAGES[step % 2], move |nth| nth >= step);
         let outcome = faulty.sweep_lookup(Member::BY_TEAM).older_than(Duration::ZERO).await;
         assert_eq!(outcome.is_ok(), trap.struck() == 0, "after {step} requests");
-        assert_eq!(team(&direct, "blue").await, Ok(members(2, "blue")));
+        assert_eq!(team(&direct, "red").await, Ok(members(2, "red")));
         if let Ok(swept) = outcome {
             return assert_eq!(swept, 2);
         }
@@ -105,13 +108,14 @@ async fn a_bulk_write_that_fails_leaves_no_row_without_its_pointer() {
             let stored = sorted(direct.scan().eq(Member::TEAM, &name).await.unwrap());
             assert_eq!(team(&direct, &name).await.as_ref(), Ok(&stored));
             let Err(error) = outcome else {
-                assert!(stored == rows && trap.struck() == 0 && step >= 6);
-                break;
+                assert!(stored == rows && step >= 6);
+                // A failure after the last row's write is no failure of the call.
+                if trap.struck() == 0 { break } else { continue }
             };
             let unwritten = error.unwritten().unwrap();
-            assert!((0..rows.len()).all(|place| unwritten.contains(place) || stored.contains(&rows[place])));
-            for (place, error) in unwritten.rows().filter(|(place, _)| stored.contains(&rows[*place])) {
-                assert_eq!(error.kind(), ErrorKind::OutcomeUnknown, "row {place} after {step} requests");
+            assert!((0..rows.len()).all(|index| unwritten.contains(index) || stored.contains(&rows[index])));
+            for (index, error) in unwritten.rows().filter(|(index, _)| stored.contains(&rows[*index])) {
+                assert_eq!(error.kind(), ErrorKind::OutcomeUnknown, "row {index} after {step} requests");
             }
         }
     }
@@ -128,4 +132,43 @@ async fn a_database_that_only_verifies_does_not_fill() {
     let error = verifying.fill_lookup(Member::BY_TEAM).await.unwrap_err();
     assert!(error.kind() == ErrorKind::Schema && error.to_string().contains("Verify"), "{error}");
     assert_eq!(team(&direct, "red").await, Err(ErrorKind::LookupNotFilled));
+}
+
+#[tokio::test]
+async fn a_writer_held_between_its_pointer_and_its_row_is_found() {
+    let Rig { proxy, direct, faulty } = Rig::<Member>::new().await;
+    let is_row = |request: &Request| request.text().contains(r#"."members" "#) && !request.text().starts_with("SELECT");
+    for (id, verb) in (0..).zip(["upsert", "update", "insert", "dropped update"]) {
+        let member = |team: &str| Member { id, team: format!("{team} {id}") };
+        let red = member("red");
+        direct.upsert(&red).await.unwrap();
+        let trap = proxy.trap(is_row, |_, _| Some(Fault::Held));
+        let mut held = match verb {
+            "upsert" => faulty.upsert(&red).into_future(),
+            "insert" => faulty.insert(&red).into_future(),
+            _ => faulty.update(&red).into_future(),
+        };
+        tokio::select! {
+            _ = &mut held => panic!("{verb} was not held"),
+            () = trap.until_struck(1) => {}
+        }
+        direct.upsert(&red).await.unwrap();
+        direct.upsert(&member("blue")).await.unwrap();
+        if verb == "insert" {
+            direct.delete(id).await.unwrap();
+        }
+        drop(trap);
+        match verb {
+            "dropped update" => {
+                drop(held);
+                let until_found = async { while team(&direct, &red.team).await.unwrap().is_empty() {} };
+                tokio::time::timeout(Duration::from_secs(30), until_found).await.unwrap();
+            }
+            _ => held.await.unwrap(),
+        }
+        // The plain write is outranked, since it keeps the time at which it began.
+        let row = direct.get(id).await.unwrap().unwrap();
+        assert_eq!(row, if verb == "upsert" { member("blue") } else { red });
+        assert_eq!(team(&direct, &row.team).await, Ok(vec![row]), "{verb}");
+    }
 }

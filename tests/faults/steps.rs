@@ -22,6 +22,8 @@ pub enum Step {
     Plain,
     /// A write that may not.
     Once,
+    /// A read or a write for a lookup, after the row's write. Writes to several lookups may take several.
+    Tidying,
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -54,8 +56,10 @@ impl Trial {
 
     fn expected(self, steps: &[Step]) -> Ending {
         let failed = |kind| (Err(kind), false);
-        let unknown = (Err(ErrorKind::OutcomeUnknown), self.fault.reaches_server() && self.step == steps.len() - 1);
+        let is_last_change = steps[self.step + 1..].iter().all(|step| *step == Step::Tidying);
+        let unknown = (Err(ErrorKind::OutcomeUnknown), self.fault.reaches_server() && is_last_change);
         match (self.fault, steps[self.step]) {
+            (_, Step::Tidying) => (Ok(()), true),
             (Fault::Before(Harm::Unauthorized), _) => failed(ErrorKind::Unauthorized),
             (Fault::Before(Harm::Starting), _) if self.lasts => failed(ErrorKind::Unavailable),
             (Fault::Before(Harm::Starting | Harm::Evicted), _) => (Ok(()), true),
@@ -146,8 +150,9 @@ async fn try_every_step(verb: &Verb, direct: &Scene) {
     let proxy = Saboteur::proxy().await;
     let faulty = Scene::open(proxy.builder(direct.accounts.keyspace()).await.unwrap()).await;
     let bench = Bench { verb, direct, faulty, proxy };
-    let clean = bench.run(None, Duration::from_secs(30)).await;
-    assert_eq!(clean, ((Ok(()), true), verb.steps.len()), "{}", verb.name);
+    let (ending, requests) = bench.run(None, Duration::from_secs(30)).await;
+    let most = verb.steps.len() + usize::from(verb.steps.contains(&Step::Tidying));
+    assert!(ending == (Ok(()), true) && (verb.steps.len()..=most).contains(&requests), "{}: {requests}", verb.name);
 
     let (slow, quick): (Vec<_>, Vec<_>) = Trial::all(verb.steps.len()).partition(Trial::runs_out_the_clock);
     // One at a time, since a cut connection takes every request on it.

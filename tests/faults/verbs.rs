@@ -7,7 +7,7 @@ use charybdis_core::prelude::*;
 use futures::FutureExt;
 use futures::future::BoxFuture;
 
-use crate::steps::Step::{self, Once, Plain, Pointer, Read};
+use crate::steps::Step::{self, Once, Plain, Pointer, Read, Tidying};
 
 const HOUR: Duration = Duration::from_secs(3600);
 
@@ -178,13 +178,14 @@ verbs! {
         |state| state.hits = 13;
     "reset", Counted, [Read, Once], |s| s.visits.reset(&s.owner),
         |state| state.hits = 0;
-    "insert with a lookup", Named, [Pointer, Once], |s| s.accounts.insert(&s.named(2, "new")),
+    "insert with a lookup", Named, [Pointer, Once, Tidying], |s| s.accounts.insert(&s.named(2, "new")),
         |state| state.accounts.push(s.named(2, "new"));
-    "upsert with a lookup", Named, [Pointer, Plain], |s| s.accounts.upsert(&s.named(1, "new")),
+    "upsert with a lookup", Named, [Read, Pointer, Plain, Tidying, Tidying], |s| s.accounts.upsert(&s.named(1, "new")),
         |state| state.accounts = vec![s.named(1, "new")];
-    "patch half a lookup's key", Named, [Read, Pointer, Once], |s| s.accounts.patch(s.key()).set(Account::LAST, "new"),
+    "patch half a lookup's key", Named, [Read, Read, Pointer, Once, Tidying, Tidying],
+        |s| s.accounts.patch(s.key()).set(Account::LAST, "new"),
         |state| state.accounts = vec![s.named(1, "new")];
-    "modify a lookup's key", Named, [Read, Pointer, Once],
+    "modify a lookup's key", Named, [Read, Read, Pointer, Once, Tidying, Tidying],
         |s| s.accounts.modify(s.key(), |account| account.last = Some("new".into())),
         |state| state.accounts = vec![s.named(1, "new")];
 }

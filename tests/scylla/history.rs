@@ -25,7 +25,10 @@ struct Model {
 
 impl Model {
     fn check(&self, found: Option<i32>) {
-        assert!(found.is_some_and(|it| self.allowed.contains(&it) || self.may_land.contains(&it)), "{found:?}: {self:?}");
+        assert!(
+            found.is_some_and(|it| self.allowed.contains(&it) || self.may_land.contains(&it)),
+            "{found:?}: {self:?}"
+        );
     }
 }
 
@@ -79,7 +82,11 @@ impl Load {
         for kills in [false, false, true, false] {
             let node = random.usize(..3);
             self.go_on_for(300).await;
-            if kills { cluster.kill(node).await? } else { cluster.freeze(node).await? }
+            if kills {
+                cluster.kill(node).await?
+            } else {
+                cluster.freeze(node).await?
+            }
             self.go_on_for(random.usize(50..300)).await;
             cluster.start(node).await?;
         }
@@ -94,7 +101,8 @@ pub async fn no_acknowledged_write_is_undone_while_nodes_freeze_die_and_join() -
     let mut cluster = charybdis_testkit::scylla_cluster(Topology::new().datacenter("dc", &["r1", "r2", "r3"])).await?;
     let keyspace = cluster.fresh_keyspace_name();
     let connect = || cluster.builder().keyspace(&keyspace).replication(Replication::factor(3)).tablets(true);
-    let clients = [Client::new(&connect().await?).await, Client::new(&connect().timeout(Duration::from_secs(1)).await?).await];
+    let clients =
+        [Client::new(&connect().await?).await, Client::new(&connect().timeout(Duration::from_secs(1)).await?).await];
     clients[0].write(Way::DeleteAndInsert, 1_000_000, 0).await?;
     let load = Load { clients, acknowledged: Cell::new(0), is_over: Cell::new(false) };
 

@@ -97,7 +97,12 @@ pub async fn check([one, other]: [&Database; 2], times: i32) {
             for second in Way::ALL {
                 value -= 2;
                 // On a busy machine a Paxos round can time out, and then land at any time.
-                match async { one.write(first, id, value + 1).await?; other.write(second, id, value).await }.await {
+                match async {
+                    one.write(first, id, value + 1).await?;
+                    other.write(second, id, value).await
+                }
+                .await
+                {
                     Err(error) if error.kind() == ErrorKind::OutcomeUnknown => break,
                     outcome => outcome.unwrap_or_else(|error| panic!("{first:?}, then {second:?}: {error}")),
                 }

@@ -113,8 +113,9 @@ async fn a_lookup_added_later_refuses_reads_until_it_is_filled() {
 #[tokio::test]
 async fn a_sweep_removes_only_old_stale_pointers() {
     let (db, users) = open::<User>().await;
-    users.upsert_all([user(1, "old"), user(1, "new"), user(2, "kept"), user(3, "deleted")]).await.unwrap();
-    users.delete(3).await.unwrap();
+    users.upsert_all([user(1, "new"), user(2, "kept"), user(3, "deleted")]).await.unwrap();
+    users.insert(&user(1, "old")).await.unwrap_err();
+    raw(&db, "DELETE FROM {ks}.users WHERE id = 3").await;
     assert_eq!(users.sweep_lookup(User::BY_EMAIL).await.unwrap(), 0);
     tokio::time::sleep(Duration::from_millis(20)).await;
     assert_eq!(users.sweep_lookup(User::BY_EMAIL).older_than(Duration::ZERO).await.unwrap(), 2);

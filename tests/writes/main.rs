@@ -13,6 +13,7 @@ mod lookups;
 mod modify;
 mod order;
 mod patches;
+mod pointers;
 mod repository;
 mod rows;
 mod spans;

@@ -102,7 +102,8 @@ impl DatabaseBuilder {
         self
     }
 
-    /// Decides whether a keyspace created on ScyllaDB uses tablets. Cassandra has none.
+    /// Decides whether a keyspace created on ScyllaDB uses tablets. By default it does from 2026.1, if each
+    /// datacenter's replication factor is 1 or its number of racks. Cassandra has none.
     pub fn tablets(mut self, enabled: bool) -> Self {
         self.evolution.tablets = Some(enabled);
         self

@@ -24,6 +24,7 @@ use std::time::Instant;
 pub(crate) use edits::Edits;
 pub(crate) use lifetime::Lifetime;
 pub(crate) use observed::{FoundRow, Observed, Read, RowRead, Values};
+pub(crate) use side_tables::{SidePlan, SideRow, SideView, SideWrite, Stamps};
 pub(crate) use statements::Statements;
 pub(crate) use write::{Assigns, Mutation, Requires, Target, Verb, Write};
 

@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 use super::Decision;
 use super::guard::BoundGuard;
 use super::lifetime::Renewal;
-use super::side_tables::SideRow;
+use super::side_tables::SidePlan;
 use super::write::{Assigns, Mutation};
 use crate::codec::{Cells, elements};
 use crate::cql::write::{Guard, Named, Part, Test, WriteStatement};
@@ -23,8 +23,7 @@ pub(crate) struct Statements {
     pub starts_with_row: bool,
     /// The parts that are written without type hints, and whose types the request must therefore check.
     pub unhinted: SmallVec<Part, 3>,
-    /// What must be stored before the statements are sent.
-    pub side_rows: Vec<SideRow>,
+    pub side: SidePlan,
 }
 
 impl<'a> Decision<'a> {
@@ -49,7 +48,7 @@ impl<'a> Decision<'a> {
             }
             Mutation::Truncate => out.list.push((WriteStatement::Truncate, Cells::default())),
         }
-        out.side_rows = write.side_rows(self.observed.cells())?;
+        out.side = write.side_plan(self.observed.cells(), renewal)?;
         Ok(out)
     }
 

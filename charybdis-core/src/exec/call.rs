@@ -60,6 +60,8 @@ pub(crate) struct Call<'a> {
     pub started: Instant,
     pub deadline: Instant,
     pub route: Route,
+    /// A plain write's timestamp, if [one was claimed](Self::claim_timestamp) for it.
+    pub timestamp: Option<i64>,
 }
 
 /// Stands for a timeout too long for the clock to add.
@@ -86,6 +88,7 @@ impl Executor {
             serial: options.serial.unwrap_or(self.defaults.serial),
             deadline: started + options.timeout.unwrap_or(self.defaults.timeout).min(PRACTICALLY_NEVER),
             route: Route::Usual,
+            timestamp: None,
         }
     }
 }

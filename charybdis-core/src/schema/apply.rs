@@ -68,9 +68,7 @@ impl<'a> Migrator<'a> {
         let (Survey { plan, schema }, applied) = self.converge(&wanted).await?;
         let tables: Vec<_> = wanted.tables.iter().map(|table| table.spec.name.as_str()).collect();
         self.executor.learn_replicas(self.keyspace, &tables).await;
-        if let Err(error) = Box::pin(self.record_lifetimes(&wanted, &schema.stored)).await {
-            tracing::warn!(%error, "could not record the tables' lifetimes, so changing one by hand will stop startup");
-        }
+        Box::pin(self.record_migration(&wanted, &schema.stored, &applied)).await;
         Box::pin(self.await_builds(&wanted, &schema.stored)).await;
         self.executor.note_migration();
         for note in plan.notes.iter().filter(|note| !matches!(note.kind, NoteKind::Kept | NoteKind::AlreadyGone)) {

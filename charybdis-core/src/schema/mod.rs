@@ -12,7 +12,7 @@ mod inspect;
 #[cfg(feature = "cli")]
 mod introspect;
 mod lease;
-mod ledger;
+pub(crate) mod ledger;
 mod notice;
 mod open;
 mod plan;

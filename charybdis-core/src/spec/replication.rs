@@ -30,3 +30,10 @@ pub(crate) struct Datacenter {
     pub nodes: usize,
     pub racks: usize,
 }
+
+impl Datacenter {
+    /// Whether a keyspace on tablets with this many copies here can have indexes and views.
+    pub(crate) fn allows_views(self, copies: usize) -> bool {
+        copies <= 1 || copies == self.racks
+    }
+}

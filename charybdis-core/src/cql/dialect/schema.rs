@@ -22,12 +22,12 @@ impl ServerInfo {
         self.scylla_features.as_ref().is_some_and(|features| features.contains(name))
     }
 
-    /// What `CREATE KEYSPACE` says about tablets. They are off unless asked for, since every version refuses something
-    /// on them: conditions before 2025.4, counters before 2026.1, and indexes unless replicas match racks.
-    pub(crate) fn tablets_option(&self, asked: Option<bool>) -> Option<bool> {
-        match asked {
-            Some(true) => self.is_scylla().then_some(true),
-            _ => self.has_feature("TABLETS").then_some(false),
+    /// What `CREATE KEYSPACE` says about tablets. Unless the user has chosen, they are on where they rule nothing out:
+    /// from 2026.1, which brought counters, under a replication that `allows_views`.
+    pub(crate) fn tablets_option(&self, asked: Option<bool>, allows_views: bool) -> Option<bool> {
+        match asked.unwrap_or(allows_views && self.needed_for_tablets(Capability::Counters).is_none()) {
+            true => self.is_scylla().then_some(true),
+            false => self.has_feature("TABLETS").then_some(false),
         }
     }
 

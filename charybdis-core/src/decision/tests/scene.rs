@@ -9,7 +9,9 @@ use crate::codec::wire::Reader;
 use crate::codec::{Cells, Layout};
 use crate::cql::write::WriteStatement;
 use crate::cql::{Statement, join};
-use crate::decision::{Context, FoundRow, Lifetime, Observed, Read, RowRead, Statements, Step, Values, Write, decide};
+use crate::decision::{
+    Context, FoundRow, Lifetime, Observed, Read, RowRead, SidePlan, Statements, Step, Values, Write, decide,
+};
 use crate::spec::{ColumnKind, ColumnSpec, CqlType, TableFacts};
 use crate::{Error, Table};
 
@@ -144,10 +146,13 @@ fn sent(write: &Write<'_>, observed: &Observed, statements: Statements) -> Vec<S
         Cell::Null => "null".to_owned(),
         Cell::Unset => "_".to_owned(),
     };
-    let side_rows = statements.side_rows.iter();
+    let side_rows = statements.side.rows.iter();
     let mut lines: Vec<_> = side_rows
         .map(|row| format!("store in side table {}: {}", row.table, join(row.cells.bound().map(value), ", ")))
         .collect();
+    let SidePlan { replaces, may_expire, .. } = &statements.side;
+    lines.extend((!replaces.is_empty()).then(|| format!("replace in side tables {replaces:?}")));
+    lines.extend((*may_expire && !statements.side.rows.is_empty()).then(|| "let them expire".to_owned()));
     let mut row = statements.starts_with_row.then_some(&write.cells);
     for (statement, values) in &statements.list {
         let mut values = row.take().into_iter().flat_map(Cells::bound).chain(values.bound()).map(value);

@@ -10,7 +10,7 @@ use crate::Timeuuid;
 use crate::codec::layout::MAX_KEY_BYTES;
 use crate::cql::write::EditOp::{Add, Append, Prepend, Remove};
 use crate::cql::write::Test::{Eq, Ge, Gt, In, Le, Lt, Ne};
-use crate::decision::Lifetime;
+use crate::decision::{Lifetime, SidePlan, SideView, SideWrite, Stamps};
 use crate::spec::{TableFacts, ViewKey};
 
 macro_rules! cases {
@@ -227,6 +227,8 @@ fn side_rows_go_first() {
         "patch that clears part of a key": stored, t.patch(&[1, 2]).set(Looked::X, None);
         "blind patch": none(), t.plain_edit(&[1, 2]).set(Looked::Z, 9);
         "delete": none(), t.delete(&[1, 2]);
+        "upsert with a TTL": none(), t.upsert(row(None, None, Some(5))).ttl(60);
+        "touch": stored, t.touch(&[1, 2], 60);
     }
     let blamed = |kind| t.delete(&[1, 2]).side_table_failed(1, crate::Error::new(kind, "why"));
     assert_eq!(
@@ -431,4 +433,38 @@ fn a_list_of_ttls_gives_the_longest() {
     let list = |items: &[i32]| items.iter().flat_map(|item| item.to_be_bytes()).collect::<Vec<_>>();
     assert!(matches!(lifetime(&list(&[3, 4, 7, -1, 4, 9])), Lifetime::Seconds { left: 9, .. }));
     assert_eq!(lifetime(&list(&[1, -1])), Lifetime::Endless);
+}
+
+#[test]
+fn side_rows_follow_the_row_as_it_is_after_the_write() {
+    let t = target::<Looked>(scylla());
+    let selection = t.side_selection();
+    // A row with `z` alone, whose value was written at 700.
+    let read = |z: i32, ttl: Option<i32>| {
+        let mut cells = ints(&[1, 2]);
+        cells.extend([None; 6]);
+        cells.extend([
+            Some(&z.to_be_bytes()[..]),
+            Some(&700_i64.to_be_bytes()),
+            ttl.map(i32::to_be_bytes).as_ref().map(|it| &it[..]),
+        ]);
+        cells
+    };
+    let (lasting, expiring, other) = (read(5, None), read(5, Some(60)), read(6, Some(60)));
+    let view = |cells| Some(SideView { target: &t, selection: &selection, cells });
+    let plan = SidePlan { replaces: vec![0, 1], ..SidePlan::default() };
+    let [row] = plan.replaced_rows(view(&lasting).unwrap()).try_into().unwrap();
+    let (plain, conditional) = (Stamps { before: 500, after: None }, Stamps { before: 500, after: Some(900) });
+    let (write, backdated, postdated) = (t.delete(&[1, 2]), t.delete(&[1, 2]).at(100), t.delete(&[1, 2]).at(800));
+    let stored = |ttl, at| Some(SideWrite::Store { row: row.clone(), ttl, at });
+    let removed = |at| Some(SideWrite::Remove { row: row.clone(), at });
+
+    assert_eq!(Some(backdated.before_row(&row, plain)), stored(0, 500));
+    assert_eq!(Some(postdated.before_row(&row, plain)), stored(0, 800));
+    assert_eq!(write.renew(&row, view(&expiring), plain), stored(65, 700));
+    assert_eq!(write.renew(&row, view(&lasting), plain), None);
+    assert_eq!(write.renew(&row, view(&other), conditional), stored(0, 900));
+    assert_eq!(write.remove(row.clone(), None, plain), removed(499));
+    assert_eq!(backdated.remove(row.clone(), view(&other), plain), removed(99));
+    assert_eq!(write.remove(row.clone(), view(&lasting), plain), None);
 }

@@ -16,7 +16,7 @@ use partitions::{Partitions, Slots};
 use tokio::time::sleep;
 
 use super::request::Request;
-use super::{Call, polling};
+use super::{BatchType, Bound, Call, polling};
 use crate::cql::Effect;
 use crate::error::{Error, ErrorKind, Result};
 
@@ -85,6 +85,12 @@ impl Clock {
         (now + offset.low, now + offset.high)
     }
 
+    /// A timestamp that is no earlier than the nodes' clock, and later than any that these partitions have had from here.
+    fn claim(&self, slots: &Slots, estimate: Estimate, now: Instant) -> i64 {
+        let Partitions { plain, conditional, .. } = &self.partitions;
+        plain.claim(slots, self.reading(estimate.reference, now).1.max(conditional.of(slots) + 1))
+    }
+
     /// Waits until a clock with this offset has certainly reached a time. A longer wait than skew can explain means that
     /// the nodes' clocks were set back, and would stop all writes for as long.
     async fn wait_until(&self, offset: Offset, micros: i64, deadline: tokio::time::Instant) -> bool {
@@ -108,6 +114,13 @@ impl Clock {
 }
 
 impl Call<'_> {
+    /// The timestamp that these statements would get if they were sent now as a plain write. If they take the coordinator's
+    /// clock, they get a later one.
+    pub(crate) async fn claim_timestamp(&self, members: &[Bound<'_>]) -> Result<i64> {
+        let (clock, (estimate, now)) = (&self.executor.monitor.clock, self.fresh_estimate().await?);
+        Ok(clock.claim(&clock.partitions.slots_of(Request::Batch(BatchType::Unlogged, members)), estimate, now))
+    }
+
     /// Stamps a write, or waits until its coordinator will stamp it late enough. `None` if it has no order.
     pub(super) async fn order(&self, request: Request<'_>, effect: Effect) -> Result<Option<Ordered>> {
         if matches!(effect, Effect::Read | Effect::Unordered) || request.first().is_none() {
@@ -115,12 +128,11 @@ impl Call<'_> {
         }
         let (clock, (estimate, now)) = (&self.executor.monitor.clock, self.fresh_estimate().await?);
         let (Partitions { plain, conditional, .. }, slots) = (&clock.partitions, clock.partitions.slots_of(request));
-        let mut earlier = if effect == Effect::Conditional { 0 } else { conditional.of(&slots) };
         if effect == Effect::Write {
-            let timestamp = plain.claim(&slots, clock.reading(estimate.reference, now).1.max(earlier + 1));
+            let timestamp = self.timestamp.unwrap_or_else(|| clock.claim(&slots, estimate, now));
             return Ok(Some(Ordered { timestamp: Some(timestamp), effect, slots }));
         }
-        earlier = earlier.max(plain.of(&slots));
+        let mut earlier = plain.of(&slots).max(if effect == Effect::Conditional { 0 } else { conditional.of(&slots) });
         if self.executor.server.stamps_by_millisecond() {
             // Another process's write may have ended in the millisecond in which this call began.
             earlier = earlier.max(clock.reading(estimate.reference, self.started.into_std()).1) / 1000 * 1000 + 999;

@@ -20,8 +20,12 @@ impl Planner<'_> {
                 keyspace.tablets
             }
             None => {
-                self.new_keyspace(stored.namesake.as_deref());
-                self.server.tablets_option(self.settings.tablets) == Some(true)
+                let fits =
+                    |(name, datacenter): (&String, &Datacenter)| datacenter.allows_views(self.copies_in(name, stored));
+                let allows_views = !stored.datacenters.is_empty() && stored.datacenters.iter().all(fits);
+                let tablets = self.server.tablets_option(self.settings.tablets, allows_views);
+                self.new_keyspace(stored.namesake.as_deref(), tablets);
+                tablets == Some(true)
             }
         };
         if tablets {
@@ -30,7 +34,7 @@ impl Planner<'_> {
         }
     }
 
-    fn new_keyspace(&mut self, namesake: Option<&str>) {
+    fn new_keyspace(&mut self, namesake: Option<&str>, tablets: Option<bool>) {
         let name = self.ddl.keyspace;
         if self.is_too_long(name, name, self.server.longest_keyspace_name()) {
             return;
@@ -40,7 +44,7 @@ impl Planner<'_> {
             (None, None) => "add `.replication(..)`, or `--replication` in a command, to create it",
             (None, Some(replication)) if !keeps_copies(replication) => "its replication must keep at least one copy",
             (None, Some(replication)) => {
-                let cql = self.ddl.create_keyspace(replication, self.server.tablets_option(self.settings.tablets));
+                let cql = self.ddl.create_keyspace(replication, tablets);
                 self.change(name, ChangeKind::CreateKeyspace, format!("create keyspace {name}"), cql);
                 return;
             }
@@ -105,7 +109,7 @@ impl Planner<'_> {
             let (Datacenter { nodes, racks }, copies) = (*datacenter, self.copies_in(name, stored));
             let (problem, remedy) = if is_new && copies > nodes {
                 (format!("more than its {nodes} nodes"), "lower the factor")
-            } else if needs_view && copies > 1 && copies != racks {
+            } else if needs_view && !datacenter.allows_views(copies) {
                 (
                     format!("and an index or a view then needs 1 or its number of racks, {racks}"),
                     "match the factor to the racks",

@@ -12,7 +12,8 @@ use crate::schema::stored::Stored;
 use crate::schema::wanted::Wanted;
 use crate::schema::{BlockerKind, NoteKind, Plan, Schema, Settings};
 use crate::spec::{
-    ColumnKind, ColumnSpec, CqlType, FieldSpec, IndexSpec, IndexTarget, Order, Replication, TableSpec, UdtSpec,
+    ColumnKind, ColumnSpec, CqlType, Datacenter, FieldSpec, IndexSpec, IndexTarget, Order, Replication, TableSpec,
+    UdtSpec,
 };
 
 const V6_2: &str = "CDC,LWT,TABLETS,UDA";
@@ -265,14 +266,19 @@ fn every_statement_for_scylla() {
 }
 
 #[test]
-fn a_new_keyspace_has_no_tablets_unless_asked() {
-    let ending = |server: ServerInfo, tablets| {
+fn a_new_keyspace_has_tablets_where_they_rule_nothing_out() {
+    let ending_in = |racks: &[usize], server: ServerInfo, tablets| {
+        let datacenters = racks.iter().map(|&racks| (format!("dc{racks}"), Datacenter { nodes: 3, racks })).collect();
         let settings = Settings { replication: Some(Replication::factor(3)), tablets, ..Settings::default() };
-        let cql = plan_on(&server, &settings, &Schema::new(), Stored::default()).to_cql();
+        let cql = plan_on(&server, &settings, &Schema::new(), Stored { datacenters, ..Stored::default() }).to_cql();
         cql.split_once("'replication_factor': 3}").unwrap().1.trim().to_owned()
     };
+    let ending = |server, tablets| ending_in(&[3], server, tablets);
+    assert_eq!(ending_in(&[3, 2], ServerInfo::scylla(V2026), None), "AND tablets = {'enabled': false};");
     for features in [V6_2, V2025_1, V2025_4, V2026] {
-        assert_eq!(ending(ServerInfo::scylla(features), None), "AND tablets = {'enabled': false};");
+        let by_default = format!("AND tablets = {{'enabled': {}}};", features == V2026);
+        assert_eq!(ending(ServerInfo::scylla(features), None), by_default);
+        assert_eq!(ending(ServerInfo::scylla(features), Some(false)), "AND tablets = {'enabled': false};");
         assert_eq!(ending(ServerInfo::scylla(features), Some(true)), "AND tablets = {'enabled': true};");
     }
     assert_eq!(ending(ServerInfo::scylla("CDC,LWT"), None), ";");

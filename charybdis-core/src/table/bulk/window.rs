@@ -107,7 +107,7 @@ impl<'a> Window<'a> {
     /// A request of the oldest rows of the next coordinator, each of which gets an equal share.
     pub(crate) fn take_oldest(&mut self) -> Option<BulkBatch<'a>> {
         while let Some((coordinator, mut tokens)) = self.waiting.pop_front() {
-            // Partitions whose coordinator is not known must not share one, or their order would rest on two clocks.
+            // The driver learns a tablet's replicas only from a request that is not a batch.
             let partitions = if coordinator.is_some() { self.limits.partitions } else { 1 };
             let mut request = BulkBatch::default();
             while let Some(&token) = tokens.front() {

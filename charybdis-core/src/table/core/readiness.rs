@@ -1,20 +1,26 @@
 //! Keeps reads from a view, an index or a lookup that would miss rows, and remembers which are complete.
 
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::sync::{Arc, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::{Duration, Instant};
 
 use super::TableCore;
 use crate::cql::read::{Select, Selector};
 use crate::error::Result;
 use crate::exec::readiness::{self, Build};
 use crate::exec::{Call, Prepared};
+use crate::schema::ledger;
 use crate::spec::{LookupSpec, TableSpec};
+
+const LEDGER_TRUSTED_FOR: Duration = Duration::from_secs(10);
 
 pub(super) struct Readiness {
     /// False for a view until it has been seen built.
     is_built: AtomicBool,
     built_indexes: Box<[AtomicBool]>,
     filled_lookups: Box<[AtomicBool]>,
+    /// For each lookup, whether its pointers may expire, and when that was read.
+    expiring_lookups: Box<[Mutex<Option<(bool, Instant)>>]>,
 }
 
 impl Readiness {
@@ -23,6 +29,7 @@ impl Readiness {
             is_built: AtomicBool::new(table.base.is_none()),
             built_indexes: table.indexes.iter().map(|_| AtomicBool::new(false)).collect(),
             filled_lookups: table.lookups.iter().map(|_| AtomicBool::new(false)).collect(),
+            expiring_lookups: table.lookups.iter().map(|_| Mutex::default()).collect(),
         }
     }
 }
@@ -60,5 +67,17 @@ impl TableCore {
             is_filled.fetch_or(comments == [(Some(LookupSpec::comment(&self.spec().name, true)),)], Relaxed);
         }
         Ok(is_filled.load(Relaxed))
+    }
+
+    /// Whether every writer renews this lookup's pointers with their rows, which the ledger records.
+    pub(crate) async fn may_side_rows_expire(&self, call: &Call<'_>, lookup: usize) -> bool {
+        let known = || self.readiness.expiring_lookups[lookup].lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some((may, _)) = known().filter(|(may, at)| *may || at.elapsed() < LEDGER_TRUSTED_FOR) {
+            return may;
+        }
+        let may =
+            Box::pin(ledger::lets_pointers_expire(call, &self.keyspace, &self.side_tables[lookup].spec().name)).await;
+        *known() = Some((may, Instant::now()));
+        may
     }
 }

@@ -1,5 +1,6 @@
 //! Reads that give cells rather than structs, for the table's own upkeep.
 
+use std::ops::Bound;
 use std::sync::Arc;
 
 use super::multi_get::Found;
@@ -7,6 +8,7 @@ use super::multi_get::keys::Keys;
 use super::options::ReadOptions;
 use super::output::{Output, Picks};
 use super::page_size::PageSize;
+use super::query::predicate::Predicate;
 use super::query::slice::Slice;
 use super::query::token_range::TokenRange;
 use super::query::{Query, Source};
@@ -24,9 +26,45 @@ pub(crate) struct PartitionPages<'a>(Reader<'a>);
 impl TableCore {
     /// Gives `found` the cells of all columns of each row that exists, with the position of its key, in any order.
     pub(crate) async fn get_cells(&self, call: &Call<'_>, keys: &[Cells], found: Found<'_>) -> Result<()> {
+        self.get_selected(call, &Selection::default(), keys, found).await
+    }
+
+    /// The same for other cells.
+    pub(crate) async fn get_selected(
+        &self,
+        call: &Call<'_>,
+        selection: &Selection,
+        keys: &[Cells],
+        found: Found<'_>,
+    ) -> Result<()> {
         let mut packed = Keys::new(&self.layout);
         keys.iter().for_each(|key| packed.push(key));
-        self.multi_get(call, &ReadOptions::default(), &Selection::default(), &packed, found).await
+        self.multi_get(call, &ReadOptions::default(), selection, &packed, found).await
+    }
+
+    /// Reads the first rows whose key begins with `prefix`, and whose next column lies within the bounds.
+    pub(crate) async fn range_cells(
+        &self,
+        call: &Call<'_>,
+        selection: &Selection,
+        prefix: &Cells,
+        [start, end]: [&Bound<Vec<u8>>; 2],
+        limit: usize,
+        found: &mut (dyn FnMut(Cells) + Send),
+    ) -> Result<()> {
+        let mut slice = Slice::of(prefix.iter().take(self.layout.partition_len).collect());
+        let is = |value: &[u8]| Predicate::OneOf { values: [value.to_vec()].into(), or_null: false };
+        slice.predicates.extend(prefix.iter().skip(self.layout.partition_len).flatten().map(is));
+        if [start, end] != [&Bound::Unbounded; 2] {
+            slice.predicates.push(Predicate::Between(start.clone(), end.clone()));
+        }
+        let mut query = Query { limit: Some(limit), ..Query::new("delete", Ok(Source::Partition(slice))) };
+        query.options.call = Options { consistency: call.consistency, serial: None, timeout: Some(call.remaining()) };
+        let mut collect = |_: &Picks, cells: &[Option<&[u8]>]| {
+            found(cells.iter().copied().collect());
+            Ok(())
+        };
+        self.read_all(query, Picks::of(selection.clone()), &mut collect).await
     }
 
     /// Scans the table for the cells of all columns, followed by `extra`. The timeout applies to each request.

@@ -5,6 +5,7 @@ mod commit;
 mod hooks;
 mod observe;
 mod send;
+mod side_tables;
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::ops::{Deref, DerefMut};
@@ -17,7 +18,7 @@ use super::builder::Pending;
 use super::core::TableCore;
 use super::ttl::Ttl;
 use crate::codec::Cells;
-use crate::decision::{Assigns, Mutation, Requires, Verb, Write};
+use crate::decision::{Verb, Write};
 use crate::error::{Error, Result};
 use crate::exec::{BatchType, Options};
 
@@ -35,14 +36,6 @@ impl<'a> TableWrite<'a> {
     pub(crate) fn new(table: &'a TableCore, hooks: &'a Hooks, verb: Verb, cells: Result<Cells>) -> Self {
         let (cells, mistake) = cells.map_or_else(|error| (Cells::default(), Some(error)), |cells| (cells, None));
         Self { table, hooks, options: Options::default(), write: Write::new(&table.target, verb, cells), mistake }
-    }
-
-    /// The write that stores a row in a side table. It never expires, whatever default TTL that table is given.
-    pub(crate) fn side_row(table: &'a TableCore, cells: Cells) -> Self {
-        let upsert = Verb { name: "upsert", mutation: Mutation::Row(Assigns::All), requires: Requires::Nothing };
-        let mut write = Self::new(table, Hooks::NONE, upsert, Ok(cells));
-        write.ttl = Some(0);
-        write
     }
 
     /// Runs a step of building the write, and keeps its error for the await.

@@ -55,12 +55,16 @@ impl FillLookup<'_> {
         pipeline.options = Options::at_quorum(executor);
         let pointers = base.scan_cells("fill_lookup", pipeline.options, Vec::new()).try_filter_map(|row: Cells| {
             let pointer = lookup.pointers().pointer_to(|column| row.get(column));
-            future::ok(pointer.map(|pointer| TableWrite::side_row(lookup.table(), pointer)))
+            future::ok(pointer.map(|pointer| TableWrite::side_row(lookup.table(), &pointer, 0)))
         });
         let written = pipeline.write_all(pointers.boxed()).await?;
+        let (migrator, table) =
+            (Migrator { executor, keyspace: &base.keyspace, settings }, &lookup.table().spec().name);
         if !is_marked {
-            let migrator = Migrator { executor, keyspace: &base.keyspace, settings };
-            Box::pin(migrator.mark_lookup_filled(&lookup.table().spec().name, &base.spec().name)).await?;
+            Box::pin(migrator.mark_lookup_filled(table, &base.spec().name)).await?;
+        }
+        if !base.spec().never_expires {
+            Box::pin(migrator.let_pointers_expire(table)).await;
         }
         Ok(written)
     }

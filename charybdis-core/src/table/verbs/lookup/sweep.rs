@@ -24,8 +24,8 @@ const CHECKS_IN_FLIGHT: usize = 16;
 impl<T: Table> TableManager<T> {
     /// Removes a lookup's stale pointers. Awaiting gives their number.
     ///
-    /// Changing, deleting or expiring a row leaves its old pointer behind. That costs space and time but never a wrong
-    /// answer, so sweep now and then. It scans the pointers, reads their rows, and sends a `DELETE .. USING TIMESTAMP`
+    /// A write removes the pointers that it replaces, but a refused, failed or racing write, a `truncate` or raw CQL can leave
+    /// one behind. That never gives a wrong answer, but keeps an old value, so sweep now and then. It scans the pointers, reads their rows, and sends a `DELETE .. USING TIMESTAMP`
     /// for each stale pointer as of its own write time, so that one written again meanwhile survives.
     ///
     /// ```no_run
@@ -64,7 +64,9 @@ impl SweepLookup<'_> {
         let (mut steps, mut swept) = (scan.try_ready_chunks(POINTERS_PER_STEP), 0);
         while let Some(step) = steps.try_next().await.map_err(|error| error.1)? {
             let written = |pointer: &Cells| {
-                let micros = u64::from_be_bytes(pointer.get(columns)?.try_into().ok()?);
+                // Only its row marker is left, whose time cannot be read.
+                let Some(written) = pointer.get(columns) else { return Some(cutoff) };
+                let micros = u64::from_be_bytes(written.try_into().ok()?);
                 UNIX_EPOCH.checked_add(Duration::from_micros(micros)).filter(|written| *written <= cutoff)
             };
             let old: Vec<_> =
@@ -97,10 +99,19 @@ impl SweepLookup<'_> {
         }) {
             return Ok(false);
         }
-        let mut delete =
-            TableWrite::new(pointers, Hooks::NONE, DELETE, Ok(pointer.iter().take(pointers.layout.key_len).collect()));
+        let key: Cells = pointer.iter().take(pointers.layout.key_len).collect();
+        let mut delete = TableWrite::new(pointers, Hooks::NONE, DELETE, Ok(key.clone()));
         delete.set_timestamp(written);
-        delete.run(None).await.map(|()| true)
+        delete.run(None).await?;
+        let mut is_gone = true;
+        if pointer.get(pointers.layout.key_len).is_none() {
+            let mut found = |_, _: &[Option<&[u8]>]| {
+                is_gone = false;
+                Ok(())
+            };
+            pointers.get_cells(&base.executor.call(&Options::at_quorum(&base.executor)), &[key], &mut found).await?;
+        }
+        Ok(is_gone)
     }
 }
 
