@@ -17,6 +17,9 @@ mod evolution {}
 #[doc = include_str!("../docs/lookups.md")]
 mod lookups {}
 
+#[doc = include_str!("../docs/order.md")]
+mod order {}
+
 #[doc = include_str!("../docs/reading.md")]
 mod reading {}
 

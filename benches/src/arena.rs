@@ -12,6 +12,7 @@ use scylla::client::caching_session::{CachingSession, CachingSessionBuilder};
 use scylla::client::session::Session;
 
 use crate::race::Rules;
+use crate::relay::Relays;
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 pub enum Layout {
@@ -21,6 +22,8 @@ pub enum Layout {
     Replicated,
     /// Three nodes, replication 1
     Spread,
+    /// As `replicated`, with a millisecond's delay on the way to each node
+    Delayed,
 }
 
 fn has_own_nodes() -> bool {
@@ -34,6 +37,7 @@ impl Layout {
 }
 
 pub struct Arena {
+    layout: Layout,
     pub name: String,
     pub rules: Rules,
     pub db: Database,
@@ -56,19 +60,28 @@ impl Arena {
             None => charybdis_testkit::server().await?,
         };
         let nodes = server.nodes().len();
-        let replication = if layout == Layout::Replicated { nodes.min(3) } else { 1 };
-        let db = server.database_with_replication(replication.try_into()?).await?;
-        let driver = Arc::clone(server.builder().await?.session());
+        let replication = if matches!(layout, Layout::Replicated | Layout::Delayed) { nodes.min(3) } else { 1 };
+        let created = server.database_with_replication(replication.try_into()?).await?;
+        let relays = (layout == Layout::Delayed).then(|| Relays::start(server.nodes())).transpose()?;
+        let builder = || relays.iter().fold(server.builder(), |builder, relays| relays.route(builder));
+        let db = builder().keyspace(created.keyspace().context("no keyspace")?).await?;
+        let driver = Arc::clone(builder().await?.session());
         // The peer's statements name no keyspace.
         driver.use_keyspace(db.keyspace().context("no keyspace")?, true).await?;
         let peer = CachingSessionBuilder::new_shared(Arc::clone(&driver)).use_cached_result_metadata(true).build();
         let name = if nodes == 1 { "1 node".to_owned() } else { format!("{nodes} nodes, replication {replication}") };
-        Ok(Self { name, rules, db, driver, peer, server, local })
+        let name = if relays.is_some() { name + ", 1 ms away" } else { name };
+        Ok(Self { layout, name, rules, db, driver, peer, server, local })
     }
 
     /// Whether the nodes share this machine.
     pub fn is_local(&self) -> bool {
         self.local.is_some()
+    }
+
+    /// The local nodes, if each has every row.
+    pub fn replicated_cluster(&self) -> Option<&Cluster> {
+        self.local.as_ref().filter(|_| self.layout == Layout::Replicated)
     }
 
     /// Scales an amount of work. Three local nodes share the machine and are far slower than one, so they get a quarter.
@@ -97,6 +110,6 @@ impl Logs {
     pub fn warn_of_a_batch(self) -> Result<bool> {
         let mut text = String::new();
         self.0.into_iter().try_for_each(|mut file| file.read_to_string(&mut text).map(drop))?;
-        Ok(text.contains("Batch for") || text.contains("Unlogged batch covering"))
+        Ok(text.contains("Batch for") || text.contains("batch modifying") || text.contains("Unlogged batch covering"))
     }
 }

@@ -7,6 +7,7 @@ mod digest;
 mod embedding;
 mod models;
 mod race;
+mod relay;
 mod report;
 mod suites;
 mod table;
@@ -21,19 +22,19 @@ use clap::{Parser, ValueEnum};
 use crate::arena::{Arena, Layout};
 use crate::race::Rules;
 
-/// Runs against the nodes in CHARYBDIS_NODES, or else against local Cassandra nodes that it starts.
+/// Runs against the nodes in CHARYBDIS_NODES, or else against local nodes that it starts.
 #[derive(Parser)]
 struct Arguments {
     /// What to measure [default: all]
     suites: Vec<Suite>,
-    /// The layouts to run on [default: all for `bulk` and `single`, else the first]
+    /// The layouts to run on [default: all for `bulk`, `single` and `latency`, else the first]
     #[arg(long, value_delimiter = ',')]
     layout: Vec<Layout>,
     /// Draws the ratios of `bulk` into this SVG file
     #[arg(long)]
     chart: Option<PathBuf>,
-    /// Seconds of untimed work for local nodes, on each layout
-    #[arg(long, default_value_t = 40)]
+    /// Seconds of untimed work for local nodes, on each layout; Cassandra needs about 40
+    #[arg(long, default_value_t = 2)]
     warm_up: u64,
     #[command(flatten)]
     rules: Rules,
@@ -44,10 +45,14 @@ struct Arguments {
 enum Suite {
     /// Peak memory of ten million rows through `upsert_all` and `scan`
     Memory,
+    /// Peak memory of 100,000 calls at once; only if named, and alone
+    Crowd,
     /// `upsert_all`, `get_all` and `scan`
     Bulk,
     /// Single calls, one at a time and 256 at once
     Single,
+    /// Percentiles at a fixed rate, also beside a frozen node
+    Latency,
     /// Every other feature, on small, large and wide rows
     Features,
     /// Inputs that are awkward for the bulk verbs
@@ -65,11 +70,12 @@ async fn main() -> Result<()> {
     let wanted = |suite: &Suite| suites.is_empty() || suites.contains(suite);
     let layouts = if layout.is_empty() { Layout::available() } else { layout };
     let mut charted = Vec::new();
-    for (place, layout) in layouts.into_iter().enumerate() {
+    for (index, layout) in layouts.into_iter().enumerate() {
         let runs_here = |suite: &&Suite| match suite {
-            Suite::Bulk | Suite::Single => wanted(suite),
+            Suite::Bulk | Suite::Single | Suite::Latency => wanted(suite),
+            Suite::Crowd => suites == [Suite::Crowd] && index == 0,
             Suite::Compile => false,
-            _ => wanted(suite) && place == 0,
+            _ => wanted(suite) && index == 0,
         };
         let here: Vec<_> = Suite::value_variants().iter().filter(runs_here).collect();
         if here.is_empty() {
@@ -79,13 +85,15 @@ async fn main() -> Result<()> {
         println!("\n## {}", arena.name);
         let mut is_cold = arena.is_local();
         for suite in here {
-            if *suite != Suite::Memory && std::mem::take(&mut is_cold) {
+            if !matches!(suite, Suite::Memory | Suite::Crowd) && std::mem::take(&mut is_cold) {
                 warm_up::run(&arena, Duration::from_secs(warm_up)).await?;
             }
             match suite {
                 Suite::Memory => suites::memory::run(&arena).await?,
                 Suite::Bulk => charted.push((arena.name.clone(), suites::bulk::run(&arena).await?)),
                 Suite::Single => suites::single::run(&arena).await?,
+                Suite::Crowd => suites::memory::crowd(&arena).await?,
+                Suite::Latency => suites::latency::run(&arena).await?,
                 Suite::Features => suites::features::run(&arena).await?,
                 Suite::Awkward => suites::awkward::run(&arena).await?,
                 Suite::Schema => suites::schema::run(&arena).await?,

@@ -25,7 +25,7 @@ pub struct Rules {
     only: Vec<String>,
     /// For profiling: runs this contestant alone, and does not read back what it wrote
     #[arg(long)]
-    profile: Option<Side>,
+    pub profile: Option<Side>,
 }
 
 impl Rules {

@@ -11,6 +11,7 @@ mod nodes;
 mod opening;
 mod reads;
 mod saboteur;
+mod sharing;
 mod stamps;
 mod steps;
 mod verbs;

@@ -46,6 +46,7 @@ fn on_any_scylla() -> Vec<Trial> {
             metadata_follows_a_per_row_ttl;
         tablets:
             racing_starters_all_insert_and_search,
+            a_new_process_sends_batches_from_its_first_request,
             a_slow_first_paxos_round_puts_no_write_in_doubt;
         views:
             bulk_writes_leave_no_stale_row,

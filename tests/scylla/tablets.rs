@@ -1,6 +1,6 @@
 //! Starting on a keyspace with tablets.
 
-use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 
 use charybdis_core::prelude::*;
 use charybdis_core::schema::BlockerKind;
@@ -95,4 +95,32 @@ pub async fn tablets_are_used_where_the_operator_enforces_them() -> Result {
 
     fails_with(declined, ErrorKind::Schema, "tablets are enforced");
     Ok(left_open?.table::<Plain>().await?.insert(&Plain { id: 1 }).await?)
+}
+
+/// Counts the requests for rows.
+struct Counting {
+    may_read_tablets: bool,
+    requests: AtomicUsize,
+}
+
+impl Middle for Counting {
+    async fn answer(&self, request: Request, server: &Upstream) -> Answer {
+        self.requests.fetch_add(request.is_for_rows().into(), SeqCst);
+        Answer::Reply(match self.may_read_tablets || !request.text().contains("system.tablets") {
+            true => server.send(&request).await,
+            false => Reply::error(ErrorCode::Unauthorized, "forged by the test"),
+        })
+    }
+}
+
+pub async fn a_new_process_sends_batches_from_its_first_request() -> Result {
+    let (server, direct) = (charybdis_testkit::server().await?, crate::keyspace_with(true).await?);
+    let (stored, rows) = (direct.table::<Plain>().await?, || (0..5000).map(|id| Plain { id }));
+    for (may_read_tablets, most) in [(true, 150), (false, 300)] {
+        let proxy = Proxy::start(&server, Counting { may_read_tablets, requests: AtomicUsize::new(0) }).await;
+        proxy.builder(stored.keyspace()).await?.open::<Plain>().await?.upsert_all(rows()).await?;
+        assert!(proxy.requests.load(SeqCst) < most, "{:?} requests", proxy.requests);
+        assert_eq!(stored.count().await?, 5000);
+    }
+    Ok(())
 }

@@ -92,10 +92,10 @@ fn enter_gets<'a, M: Model>(
 ) -> Race<'a, M> {
     race.enter_each(side, at_once, async move |rows, calls| {
         let mut found = vec![None; rows.len()];
-        let gets = stream::iter(rows).enumerate().map(|(place, row)| get(row).map_ok(move |row| (place, row)));
+        let gets = stream::iter(rows).enumerate().map(|(index, row)| get(row).map_ok(move |row| (index, row)));
         let mut replies = gets.buffer_unordered(calls);
-        while let Some((place, row)) = replies.try_next().await? {
-            found[place] = row;
+        while let Some((index, row)) = replies.try_next().await? {
+            found[index] = row;
         }
         Ok(Digest::of(found.into_iter().flatten()))
     })

@@ -3,10 +3,14 @@
 use std::time::Instant;
 
 use anyhow::{Context, Result, ensure};
+use futures::stream::FuturesUnordered;
+use futures::{FutureExt, StreamExt};
 
 use crate::arena::Arena;
 use crate::digest::Digest;
-use crate::models::{Model, Narrow, keys};
+use crate::models::{Model, Narrow, keys, sorted};
+use crate::race::Side;
+use crate::table::Table;
 
 pub async fn run(arena: &Arena) -> Result<()> {
     let table = arena.db.table::<Narrow>().await?;
@@ -25,6 +29,20 @@ pub async fn run(arena: &Arena) -> Result<()> {
     print_peak("`scan`", count, started)?;
     ensure!(read == Digest::of(rows()), "the scan gave other rows than those written");
     Ok(table.truncate().await?)
+}
+
+/// Starts 100,000 upserts at once, by the contestant that is profiled. A process has only one peak.
+pub async fn crowd(arena: &Arena) -> Result<()> {
+    let (table, rows) = (&Table::<Narrow>::open(arena).await?, sorted::<Narrow>(0, 100_000, 1, 0));
+    println!("\n### Calls at once\n\n| After | Rows | Seconds | Peak resident MiB |\n|---|---|---|---|");
+    print_peak("making the rows", rows.len(), Instant::now())?;
+    let started = Instant::now();
+    let upsert = async |row| match arena.rules.profile {
+        Some(Side::Driver) => table.upsert(row).boxed_local().await.is_ok(),
+        _ => table.ours.upsert(row).await.is_ok(),
+    };
+    let outcomes: Vec<_> = FuturesUnordered::from_iter(rows.iter().map(upsert)).collect().await;
+    print_peak("upserting", outcomes.into_iter().filter(|succeeded| *succeeded).count(), started)
 }
 
 fn print_peak(step: &str, rows: usize, started: Instant) -> Result<()> {

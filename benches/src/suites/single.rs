@@ -53,6 +53,11 @@ pub async fn run(arena: &Arena) -> Result<()> {
             .await?;
     }
 
+    let hot: Vec<_> = sorted::<Narrow>(0, 8, 1, 0).into_iter().cycle().take(arena.scaled(60_000)).collect();
+    for at_once in [32, 256] {
+        get(&format!("get of 8 hot keys, {at_once} at once"), table, &hot, at_once).run().await?;
+    }
+
     let table = &Table::<Sparse>::open(arena).await?;
     let insert = &table.prepare(format!("{} IF NOT EXISTS", table.insert.get_statement())).await?;
     Race::writing("insert with a None, 256 at once", table, |run| sorted(run, arena.scaled(6000), 1, 0))

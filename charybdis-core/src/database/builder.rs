@@ -7,7 +7,8 @@ use std::time::Duration;
 use scylla::client::session::Session;
 use scylla::client::session_builder::SessionBuilder;
 use scylla::errors::{
-    ConnectionError, ConnectionPoolError, ConnectionSetupRequestErrorKind, DbError, MetadataError, NewSessionError,
+    BrokenConnectionErrorKind, ConnectionError, ConnectionPoolError, ConnectionSetupRequestErrorKind, DbError,
+    MetadataError, NewSessionError,
 };
 use scylla::statement::{Consistency, SerialConsistency};
 
@@ -20,8 +21,8 @@ use crate::spec::{Replication, name};
 use crate::table::Pending;
 
 /// A node that freezes or loses power closes no connection, and the driver waits for it when it connects and when it
-/// prepares. These give up on it after ten seconds, where the driver's own take a minute.
-const KEEPALIVE_INTERVAL: Duration = Duration::from_secs(2);
+/// prepares. These give up on it within ten seconds, where the driver's own take a minute.
+const KEEPALIVE_INTERVAL: Duration = Duration::from_secs(1);
 const KEEPALIVE_TIMEOUT: Duration = Duration::from_secs(8);
 /// Enough for a frozen node to be given up on twice: as the first contact, and as a member of the cluster.
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(30);
@@ -162,7 +163,7 @@ impl DatabaseBuilder {
             Some(session) => session,
             None => Arc::new(self.new_session().await?),
         };
-        let executor = Arc::new(Executor::new(session, self.defaults, self.address.datacenter).await?);
+        let executor = Executor::new(session, self.defaults, self.address.datacenter).await?;
         if let Some(keyspace) = &keyspace {
             schema::ensure_keyspace(&executor, keyspace, &self.evolution).await?;
         }
@@ -199,7 +200,7 @@ impl DatabaseBuilder {
         match tokio::time::timeout(CONNECT_TIMEOUT, builder.build()).await {
             Ok(built) => built.map_err(|error| connect_error(nodes, error)),
             Err(_) => {
-                let message = format!("no answer from {} in 30 seconds; is that a CQL port?", nodes.join(", "));
+                let message = format!("no answer from {} in 30 seconds", nodes.join(", "));
                 Err(Error::new(ErrorKind::Connect, message))
             }
         }
@@ -243,6 +244,11 @@ fn connect_error(nodes: &[String], error: NewSessionError) -> Error {
                 }
                 Setup::MissingAuthentication => {
                     (ErrorKind::Unauthorized, "the server requires a user name and a password".to_owned())
+                }
+                Setup::BrokenConnection(broken)
+                    if let Some(BrokenConnectionErrorKind::KeepaliveTimeout(_)) = broken.downcast_ref() =>
+                {
+                    unreachable(&"it does not answer; is that a CQL port?")
                 }
                 Setup::BrokenConnection(broken) => {
                     unreachable(&format_args!("{broken} (does it need TLS, or a client certificate?)"))

@@ -99,7 +99,7 @@ impl Attempt<'_> {
 
     async fn send(&self, made: usize) -> Reply {
         let Self { call, effect, consistency, timestamp, .. } = *self;
-        let (Executor { session, router, .. }, skip) = (call.executor, made % COORDINATORS);
+        let (Executor { session, router, .. }, skip) = (&**call.executor, made % COORDINATORS);
         let policy = match call.route {
             Route::Usual if skip == 0 || effect == Effect::Read => None,
             _ => Some(call.route.policy(router, skip)),

@@ -1,5 +1,6 @@
 //! Sends requests under one deadline, and retries those that it safely can.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use backon::{BackoffBuilder, ExponentialBuilder};
@@ -53,7 +54,7 @@ impl Options {
 /// The requests of one operation, which share a deadline.
 #[derive(Clone)]
 pub(crate) struct Call<'a> {
-    pub executor: &'a Executor,
+    pub executor: &'a Arc<Executor>,
     /// `None` is the default for reads or for writes, as each request needs.
     pub consistency: Option<Consistency>,
     pub serial: SerialConsistency,
@@ -79,7 +80,7 @@ pub(crate) fn polling() -> impl Iterator<Item = Duration> {
 
 impl Executor {
     /// Starts the clock of one operation.
-    pub(crate) fn call(&self, options: &Options) -> Call<'_> {
+    pub(crate) fn call(self: &Arc<Self>, options: &Options) -> Call<'_> {
         let started = Instant::now();
         Call {
             executor: self,
@@ -171,13 +172,16 @@ impl Call<'_> {
     /// Reads a page of at most `size` rows. Only the absence of a next state ends a read: a page may be short or empty.
     pub(crate) async fn page(
         &self,
-        statement: &Prepared,
+        statement: &Arc<Prepared>,
         values: &Cells,
         size: usize,
         state: &PagingState,
     ) -> Result<(Rows, Option<PagingState>)> {
-        let size = i32::try_from(size).unwrap_or(i32::MAX).max(1);
-        self.run(Request::Page(statement, Values::of(values), size, state), statement.effect).await
+        // A user's own statement may select something that must differ between calls, such as `uuid()`.
+        if statement.is_declared && state.as_bytes_slice().is_none() {
+            return self.shared_read(statement, values, Some(size)).await;
+        }
+        self.run(Request::page(statement, Values::of(values), size, state), statement.effect).await
     }
 
     /// Runs statements as one batch, which goes where its first statement would. One statement is sent as it is.
@@ -207,7 +211,7 @@ impl Call<'_> {
         self.unprepared(&format!("{select} WHERE keyspace_name = {}", Literal(keyspace)), Effect::Read).await?.typed()
     }
 
-    async fn run(&self, request: Request<'_>, effect: Effect) -> Result<(Rows, Option<PagingState>)> {
+    pub(super) async fn run(&self, request: Request<'_>, effect: Effect) -> Result<(Rows, Option<PagingState>)> {
         let consistency = self.consistency.unwrap_or_else(|| self.executor.consistency_for(effect));
         if effect == Effect::Conditional
             && let Some((statement, values)) = request.first()

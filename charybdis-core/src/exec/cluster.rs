@@ -45,7 +45,7 @@ impl Executor {
     }
 
     /// Has the driver read where new tables' rows live. Without that, writes still agree on a coordinator.
-    pub(crate) async fn learn_replicas(&self, keyspace: &str, tables: &[&str]) {
+    pub(crate) async fn learn_replicas(self: &Arc<Self>, keyspace: &str, tables: &[&str]) {
         let is_known = self.cluster().state.get_keyspace(keyspace).is_some_and(|keyspace| {
             let has = |table: &&str| keyspace.tables.contains_key(*table) || keyspace.views.contains_key(*table);
             !keyspace.tablet_based || tables.iter().all(has)

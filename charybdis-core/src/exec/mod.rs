@@ -21,6 +21,8 @@ mod redact;
 mod request;
 mod routing;
 mod rows;
+mod sharing;
+mod tablets;
 mod trace;
 
 use std::sync::{Arc, Mutex, PoisonError};
@@ -103,6 +105,7 @@ pub(crate) struct Executor {
     pub health: Health,
     monitor: Arc<Monitor>,
     hedge_budget: hedge::Budget,
+    shared_reads: sharing::SharedReads,
     router: Arc<Router>,
     read_profile: ExecutionProfileHandle,
     write_profile: ExecutionProfileHandle,
@@ -110,7 +113,11 @@ pub(crate) struct Executor {
 
 impl Executor {
     /// Wraps a session and finds out which server it talks to.
-    pub(crate) async fn new(session: Arc<Session>, defaults: Defaults, datacenter: Option<String>) -> Result<Self> {
+    pub(crate) async fn new(
+        session: Arc<Session>,
+        defaults: Defaults,
+        datacenter: Option<String>,
+    ) -> Result<Arc<Self>> {
         let profile = session.get_default_execution_profile_handle().to_profile();
         let balancer = Arc::clone(profile.get_load_balancing_policy());
         let (datacenter, balancer) = datacenter::settle(&session, balancer, datacenter).await?;
@@ -122,9 +129,10 @@ impl Executor {
         let write_profile = writes.build().into_handle();
         let nodes = session.get_cluster_state().get_nodes_info().len();
         let max_in_flight = defaults.max_in_flight.unwrap_or(1024 * nodes.clamp(1, 16));
-        let mut executor = Self {
+        let mut executor = Arc::new(Self {
             monitor: Monitor::new(Arc::clone(&session), write_profile.clone(), Arc::clone(&router)),
             hedge_budget: hedge::Budget::default(),
+            shared_reads: sharing::SharedReads::default(),
             session,
             server: ServerInfo::cassandra(),
             defaults,
@@ -138,12 +146,14 @@ impl Executor {
             read_profile: ours().load_balancing_policy(Arc::clone(&router) as _).build().into_handle(),
             write_profile,
             router,
-        };
-        executor.server = executor.identify_server().await?;
+        });
+        let server = executor.identify_server().await?;
+        // Nothing else holds it yet.
+        Arc::get_mut(&mut executor).into_iter().for_each(|executor| executor.server = server.clone());
         Ok(executor)
     }
 
-    async fn identify_server(&self) -> Result<ServerInfo> {
+    async fn identify_server(self: &Arc<Self>) -> Result<ServerInfo> {
         let call = self.call(&Options::system());
         let tables = call.unprepared(ServerInfo::SYSTEM_TABLES, Effect::Read).await?.typed::<(String,)>()?;
         if !tables.iter().any(|(name,)| ServerInfo::is_scylla_table(name)) {

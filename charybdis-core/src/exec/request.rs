@@ -15,6 +15,10 @@ pub(super) enum Request<'a> {
 }
 
 impl<'a> Request<'a> {
+    pub(super) fn page(statement: &'a Prepared, values: Values<'a>, size: usize, state: &'a PagingState) -> Self {
+        Self::Page(statement, values, i32::try_from(size).unwrap_or(i32::MAX).max(1), state)
+    }
+
     /// Whether the server can refuse some of the request after it has carried out the rest. Cassandra takes the
     /// partitions of a batch that is not logged one at a time.
     pub(super) fn applies_piecemeal(self) -> bool {

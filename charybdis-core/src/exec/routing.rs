@@ -15,6 +15,7 @@ use scylla::routing::{Shard, Token};
 use uuid::Uuid;
 
 use super::Replica;
+use super::tablets::TabletMaps;
 
 /// What routing needs to know of the session.
 #[derive(Debug)]
@@ -26,6 +27,7 @@ pub(super) struct Router {
     ailing: RwLock<Vec<(Uuid, Ailment)>>,
     /// Saves each request a lock.
     any_ailing: AtomicBool,
+    pub tablets: TabletMaps,
 }
 
 /// Why a node coordinates requests only if no other can.
@@ -37,7 +39,8 @@ pub(super) enum Ailment {
 
 impl Router {
     pub(super) fn new(balancer: Arc<dyn LoadBalancingPolicy>, datacenter: Option<Arc<str>>) -> Arc<Self> {
-        Arc::new(Self { balancer, datacenter, ailing: RwLock::default(), any_ailing: AtomicBool::new(false) })
+        let (ailing, any_ailing, tablets) = Default::default();
+        Arc::new(Self { balancer, datacenter, ailing, any_ailing, tablets })
     }
 
     pub(super) fn is_local(&self, node: &Node) -> bool {
@@ -89,8 +92,14 @@ impl Router {
         // coordinator back and forth.
         let (keyspace, local) = (cluster.get_keyspace(table.ks_name()), self.datacenter.as_deref());
         let all = keyspace.map(|it| cluster.replica_locator().replicas_for_token(token, &it.strategy, local, table));
+        // What the driver has learned from a reply is newer.
+        let is_unknown = keyspace.is_some_and(|it| it.tablet_based) && all.as_ref().is_some_and(|all| all.is_empty());
+        let listed = is_unknown.then(|| self.tablets.replicas(table, token.value())).flatten();
+        let listed = listed.into_iter().flat_map(|listed| (0..listed.len()).map(move |index| listed[index]));
+        let listed = listed.filter_map(|(node, shard)| Some((cluster.get_node_by_host_id(node)?, shard)));
         all.into_iter()
             .flat_map(|all| all.into_replicas_ordered())
+            .chain(listed.filter(|(node, _)| self.is_local(node)))
             .filter(|(node, _)| self.is_healthy(node))
             .map(|(node, shard)| (node, Some(shard)))
     }

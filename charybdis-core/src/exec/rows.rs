@@ -15,7 +15,8 @@ use crate::error::{BoxError, Error, ErrorKind, Result};
 use crate::spec::CqlType;
 
 /// The rows of one reply; none if it was not that kind of reply.
-pub(crate) struct Rows(Option<Box<QueryRowsResult>>);
+#[derive(Clone)]
+pub(crate) struct Rows(Option<Arc<QueryRowsResult>>);
 
 fn malformed(source: impl Into<BoxError>) -> Error {
     Error::new(ErrorKind::Decode, "the server's reply does not have the expected form").with_source(source)
@@ -34,7 +35,7 @@ impl Rows {
         if !reply.is_rows() {
             return Ok(Self(None));
         }
-        reply.into_rows_result().map(|rows| Self(Some(Box::new(rows)))).map_err(malformed)
+        reply.into_rows_result().map(|rows| Self(Some(Arc::new(rows)))).map_err(malformed)
     }
 
     pub(crate) fn len(&self) -> usize {

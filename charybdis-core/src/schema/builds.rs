@@ -65,7 +65,7 @@ impl Migrator<'_> {
 
     async fn is_empty(self, call: &Call<'_>, table: &TableSpec) -> Result<bool> {
         let keys = Select { selection: Selection::of(Leading::Key), ..Select::default() };
-        let keys = call.prepare(&keys.render(self.keyspace, table), Effect::Read).await?;
+        let keys = call.prepare(&keys.render(self.keyspace, table), Effect::Read).await?.into();
         let (rows, more) = call.at(Consistency::All).page(&keys, &Cells::default(), 1, &PagingState::start()).await?;
         Ok(rows.len() == 0 && more.is_none())
     }

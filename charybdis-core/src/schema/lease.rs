@@ -135,14 +135,14 @@ impl Drop for Lease {
     }
 }
 
-async fn release(executor: &Executor, text: &str) {
+async fn release(executor: &Arc<Executor>, text: &str) {
     if let Err(error) = conditional(executor, text).await {
         tracing::warn!(%error, "could not give up the schema lease; it runs out in {LIFETIME:?}");
     }
 }
 
 /// Runs one of the lease's writes, each of which is safe to repeat, in a Paxos round that spans all datacenters.
-async fn conditional(executor: &Executor, text: &str) -> Result<bool> {
+async fn conditional(executor: &Arc<Executor>, text: &str) -> Result<bool> {
     let call = executor.call(&Options {
         consistency: Some(Consistency::Quorum),
         serial: Some(SerialConsistency::Serial),

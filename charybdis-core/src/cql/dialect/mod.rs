@@ -118,6 +118,12 @@ impl ServerInfo {
         self.is_scylla()
     }
 
+    /// Whether a count of a token range runs on all its shards at once. The feature stands for 2026.1, since that was not
+    /// tried on earlier releases.
+    pub(crate) fn counts_in_parallel(&self) -> bool {
+        self.has_feature("COUNTERS_WITH_TABLETS")
+    }
+
     /// Whether `TTL(column[?])` gives the lifetime of an element of a set or a map.
     pub(crate) fn tells_ttl_of_elements(&self) -> bool {
         self.has_feature("WRITETIME_TTL_INDIVIDUAL_ELEMENT")
@@ -141,7 +147,7 @@ impl ServerInfo {
     /// How many partitions and bytes an unlogged batch can span without a warning in the server's log. ScyllaDB warns
     /// at 128 KiB of memory, which is several times the size of the data.
     pub(crate) fn quiet_batch(&self) -> (usize, usize) {
-        if self.is_scylla() { (10, 32 << 10) } else { (10, 5 << 10) }
+        if self.is_scylla() { (tune("P", 100), tune("B", 64) << 10) } else { (10, 5 << 10) }
     }
 }
 
@@ -169,4 +175,7 @@ impl Dialect {
             Self::Cassandra => ServerInfo::cassandra(),
         }
     }
+}
+pub(crate) fn tune(name: &str, default: usize) -> usize {
+    std::env::var(format!("TUNE_{name}")).map_or(default, |it| it.parse().unwrap())
 }

@@ -20,6 +20,9 @@ const MAX_BYTES: usize = 16 << 20;
 /// Beyond this, a row of a batch costs the server no less. A queue sends more only if they piled up while it waited.
 const ROWS_WORTH_A_REQUEST: usize = 100;
 
+/// Of the requests for tablets that are not known, so many, and then every other one, hold a single partition.
+const FIRST_LESSONS: usize = 32;
+
 struct Row<'a> {
     write: TableWrite<'a>,
     index: usize,
@@ -53,13 +56,15 @@ pub(crate) struct Window<'a> {
     waiting: VecDeque<(Option<Replica>, VecDeque<i64>)>,
     rows: usize,
     bytes: usize,
+    /// How many requests have been taken whose coordinator was not known.
+    unrouted: usize,
 }
 
 impl<'a> Window<'a> {
     pub(crate) fn new(table: &'a TableCore, limits: BatchLimits) -> Self {
         let cluster = table.executor.cluster();
         let (full, waiting) = Default::default();
-        Self { table, cluster, limits, queues: HashMap::default(), full, waiting, rows: 0, bytes: 0 }
+        Self { table, cluster, limits, queues: HashMap::default(), full, waiting, rows: 0, bytes: 0, unrouted: 0 }
     }
 
     /// Whether there is no room for more rows, or no use for them before so many requests have been taken.
@@ -108,7 +113,9 @@ impl<'a> Window<'a> {
     pub(crate) fn take_oldest(&mut self) -> Option<BulkBatch<'a>> {
         while let Some((coordinator, mut tokens)) = self.waiting.pop_front() {
             // The driver learns a tablet's replicas only from a request that is not a batch.
-            let partitions = if coordinator.is_some() { self.limits.partitions } else { 1 };
+            self.unrouted += usize::from(coordinator.is_none());
+            let teaches = coordinator.is_none() && (self.unrouted < FIRST_LESSONS || self.unrouted.is_multiple_of(2));
+            let partitions = if teaches { 1 } else { self.limits.partitions };
             let mut request = BulkBatch::default();
             while let Some(&token) = tokens.front() {
                 if let Some(queue) = self.queues.get_mut(&token).filter(|queue| !queue.busy) {

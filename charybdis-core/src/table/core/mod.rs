@@ -110,6 +110,11 @@ impl TableCore {
         self.writes.get(call, shape, &self.keyspace, self.spec()).await
     }
 
+    /// Prepares for work that groups rows by their replicas.
+    pub(crate) async fn learn_tablets(&self) {
+        self.executor.learn_tablets(&self.keyspace, &self.spec().name).await;
+    }
+
     /// The replica that coordinates a partition's writes; `None` while a tablet's replicas are not known.
     pub(crate) fn coordinator(&self, cluster: &Cluster<'_>, token: i64) -> Option<Replica> {
         cluster.replicas(&self.keyspace, &self.spec().name, token).next()
@@ -155,7 +160,7 @@ impl TableCore {
 }
 
 /// Replaces each column's type with the server's, since only the server knows the order of a user-defined type's fields.
-async fn with_server_types(executor: &Executor, keyspace: &str, spec: &TableSpec) -> Result<TableSpec> {
+async fn with_server_types(executor: &Arc<Executor>, keyspace: &str, spec: &TableSpec) -> Result<TableSpec> {
     let text = Select::default().render(keyspace, spec);
     let stored = executor.call(&Options::default()).prepare(&text, Effect::Read).await?.result_columns()?;
     if stored.len() != spec.columns.len() {

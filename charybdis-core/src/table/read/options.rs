@@ -1,5 +1,6 @@
 //! The settings that every read takes.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use crate::codec::{Cells, CqlValue};
@@ -24,7 +25,7 @@ pub(crate) struct ReadOptions {
 
 impl ReadOptions {
     /// Starts the clock of a read.
-    pub(crate) fn start<'a>(&self, executor: &'a Executor) -> Call<'a> {
+    pub(crate) fn start<'a>(&self, executor: &'a Arc<Executor>) -> Call<'a> {
         let outlasting = |server: Duration| server.saturating_add(SERVER_TIMEOUT_GRACE).max(executor.defaults.timeout);
         let timeout = self.call.timeout.or(self.server_timeout.map(outlasting));
         let call = executor.call(&Options { timeout, ..self.call });

@@ -1,5 +1,7 @@
 //! Chooses how many rows to ask for, so that a page has about a given size in bytes. Cassandra cuts pages by rows only.
 
+use std::sync::Arc;
+
 use crate::codec::Cells;
 use crate::cql::ServerInfo;
 use crate::error::Result;
@@ -51,9 +53,10 @@ impl PageSize {
     }
 
     /// For one of many readers, which may hold about this many bytes.
-    pub(crate) fn sharing(bytes: usize) -> Self {
+    pub(crate) fn sharing(server: &ServerInfo, bytes: usize) -> Self {
         let target_bytes = bytes.min(STREAMED.1);
-        Self::new((target_bytes / ASSUMED_ROW_BYTES).max(2), target_bytes)
+        let first_rows = if server.caps_page_bytes() { COLLECTED.0 } else { (target_bytes / ASSUMED_ROW_BYTES).max(2) };
+        Self::new(first_rows, target_bytes)
     }
 
     /// For a statement that the server filters, and whose pages must not grow. The server bounds their bytes. The rows
@@ -77,7 +80,7 @@ impl PageSize {
     pub(crate) async fn read(
         &mut self,
         call: &Call<'_>,
-        statement: &Prepared,
+        statement: &Arc<Prepared>,
         values: &Cells,
         most: usize,
         state: &PagingState,
@@ -111,7 +114,7 @@ mod tests {
     use super::*;
 
     fn sizes(row_bytes: &[usize]) -> Vec<usize> {
-        let mut size = PageSize::sharing(1 << 20);
+        let mut size = PageSize::sharing(&ServerInfo::cassandra(), 1 << 20);
         let mut next = |bytes: &usize| {
             let asked = size.rows;
             size.learn_from(asked, asked * bytes);

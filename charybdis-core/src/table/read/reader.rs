@@ -134,6 +134,10 @@ impl<'a> Reader<'a> {
         Self { core, query, steps, size, wanted: limit.unwrap_or(usize::MAX), has_dropped: false }
     }
 
+    pub(crate) fn page_size(&self) -> PageSize {
+        self.size
+    }
+
     pub(crate) fn is_at_limit(&self) -> bool {
         self.wanted == 0
     }

@@ -52,7 +52,8 @@ struct ScanPage<R> {
 }
 
 struct Origin {
-    range: usize,
+    /// `None` for the first page, which is read from all ranges as one.
+    range: Option<usize>,
     /// The primary keys of the page's rows, one after another.
     keys: Cells,
     ends_range: bool,
@@ -61,11 +62,16 @@ struct Origin {
 impl Origin {
     /// Takes all but the last `unread` rows of the page off what is left.
     fn settle(&self, layout: &Layout, left: &mut [Option<TokenRange>], unread: usize) {
-        let Some(range) = left.get_mut(self.range) else { return };
-        if self.ends_range && unread == 0 {
-            *range = None;
-        } else if let (Some(span), Some(start)) = (range, self.keys.len().checked_sub((unread + 1) * layout.key_len)) {
-            span.after = Position::of_row(layout, (start..self.keys.len()).map(|cell| self.keys.get(cell)));
+        let ranges = self.range.map_or(0..left.len(), |range| range..range + 1);
+        let last_read = self.keys.len().checked_sub((unread + 1) * layout.key_len);
+        let reached =
+            last_read.map(|start| Position::of_row(layout, (start..self.keys.len()).map(|cell| self.keys.get(cell))));
+        for range in left.get_mut(ranges).unwrap_or_default() {
+            match &reached {
+                _ if self.ends_range && unread == 0 => *range = None,
+                Some(reached) => *range = range.take().and_then(|range| range.rest_after(reached)),
+                None => {}
+            }
         }
     }
 }
@@ -79,7 +85,7 @@ impl<R: Send + 'static> ScanStream<R> {
     ) -> Self {
         let fingerprint = envelope::fingerprint(core, &query);
         let whole = if let Source::Ring(span) = &query.source { span.clone() } else { TokenRange::WHOLE };
-        let mut ranges = vec![whole.clone()];
+        let (mut ranges, is_whole) = (vec![whole.clone()], checkpoint.is_none());
         if let Some((checkpoint, check_key)) = checkpoint {
             query.change(|query| match query.limit {
                 Some(_) => Err(Error::invalid("a scan with a limit cannot be resumed; read it by `page`")),
@@ -94,14 +100,19 @@ impl<R: Send + 'static> ScanStream<R> {
             cuts.extend(cluster.ownership_boundaries(&core.keyspace, &core.spec().name));
             ranges = ranges.into_iter().flat_map(|range| range.cut(&cuts)).collect();
         }
-        let left = ranges.iter().cloned().map(Some).collect();
+        let left: Vec<_> = ranges.into_iter().map(Some).collect();
+        let ranges = left.clone();
         let (layout, core) = (Arc::clone(&core.layout), Arc::clone(core));
         let feed = Feed::new(|pages| async move {
             let (verb, limit, Output { picks, decode }) = (query.verb, query.limit, output);
             let scan = async {
                 let (query, _) = query.check(&core.layout, picks)?;
                 let page_bytes = BYTES_IN_FLIGHT / workers;
-                let scan = Scan { core: &core, query, ranges, next: AtomicUsize::new(0), page_bytes, limit, verb };
+                let size = PageSize::sharing(&core.executor.server, page_bytes);
+                let mut scan = Scan { core: &core, query, ranges, next: AtomicUsize::new(0), size, limit, verb };
+                if is_whole && limit.is_none() {
+                    scan.begin(whole, decode, &pages).await?;
+                }
                 try_join_all((0..workers).map(|_| scan.work(decode, &pages))).await.map(drop)
             };
             core.operation(verb).run(scan).await
@@ -152,34 +163,45 @@ struct Scan<'a> {
     core: &'a TableCore,
     query: CheckedQuery,
     /// In the ring's order, in which they are also taken. That keeps a checkpoint short.
-    ranges: Vec<TokenRange>,
+    /// `None` for one that has been read.
+    ranges: Vec<Option<TokenRange>>,
     next: AtomicUsize,
-    page_bytes: usize,
+    size: PageSize,
     limit: Option<usize>,
     verb: &'static str,
 }
 
 impl Scan<'_> {
+    /// Reads one page of all ranges as one, which for a small table is all of it.
+    async fn begin<R: Send>(
+        &mut self,
+        whole: TokenRange,
+        decode: Decode<R>,
+        pages: &Sender<ScanPage<R>>,
+    ) -> Result<()> {
+        let mut reader = Reader::new(self.core, &self.query, Steps::default(), self.size, None);
+        reader.steps.read_range_first(&self.core.layout, whole);
+        let page = self.read_page(&mut reader, None, Route::Usual, decode).await?;
+        self.size = reader.page_size();
+        page.origin.settle(&self.core.layout, &mut self.ranges, 0);
+        _ = pages.send(page).await;
+        if self.ranges.iter().any(Option::is_some) {
+            self.core.learn_tablets().await;
+        }
+        Ok(())
+    }
+
+    /// Reads ranges until none is left.
     async fn work<R: Send>(&self, decode: Decode<R>, pages: &Sender<ScanPage<R>>) -> Result<()> {
-        let Self { core, query, .. } = self;
-        let (layout, operation) = (&*core.layout, core.operation(self.verb));
-        let mut reader = Reader::new(core, query, Steps::default(), PageSize::sharing(self.page_bytes), self.limit);
+        let mut reader = Reader::new(self.core, &self.query, Steps::default(), self.size, self.limit);
         while !reader.is_at_limit() {
             let range = self.next.fetch_add(1, Relaxed);
             let Some(span) = self.ranges.get(range) else { break };
-            reader.steps.read_range_first(layout, span.clone());
+            let Some(span) = span else { continue };
+            reader.steps.read_range_first(&self.core.layout, span.clone());
             let route = self.route(range, span);
             loop {
-                let (mut rows, mut keys) = (Vec::new(), Cells::default());
-                let mut visit = |cells: &[Option<&[u8]>]| {
-                    rows.push(query.stream_item(layout, cells, decode, operation)?);
-                    keys.extend(cells.iter().copied().take(layout.key_len));
-                    Ok(())
-                };
-                let call = Call { route: route.clone(), ..query.options.start(&core.executor) };
-                reader.read_page(&call, &mut visit).await?;
-                let origin = Origin { range, keys, ends_range: reader.is_done() && !reader.is_at_limit() };
-                if pages.send(ScanPage { rows, origin }).await.is_err() {
+                if pages.send(self.read_page(&mut reader, Some(range), route.clone(), decode).await?).await.is_err() {
                     return Ok(());
                 }
                 if reader.is_done() {
@@ -188,6 +210,25 @@ impl Scan<'_> {
             }
         }
         Ok(())
+    }
+
+    async fn read_page<R: Send>(
+        &self,
+        reader: &mut Reader<'_>,
+        range: Option<usize>,
+        route: Route,
+        decode: Decode<R>,
+    ) -> Result<ScanPage<R>> {
+        let Self { core, query, .. } = self;
+        let (layout, operation) = (&*core.layout, core.operation(self.verb));
+        let (mut rows, mut keys) = (Vec::new(), Cells::default());
+        let mut visit = |cells: &[Option<&[u8]>]| {
+            rows.push(query.stream_item(layout, cells, decode, operation)?);
+            keys.extend(cells.iter().copied().take(layout.key_len));
+            Ok(())
+        };
+        reader.read_page(&Call { route, ..query.options.start(&core.executor) }, &mut visit).await?;
+        Ok(ScanPage { rows, origin: Origin { range, keys, ends_range: reader.is_done() && !reader.is_at_limit() } })
     }
 
     /// Neighbouring ranges go to different replicas.

@@ -16,7 +16,8 @@ use crate::exec::{Replica, token_of};
 use crate::table::read::query::markers;
 
 /// The most partitions in one request. The coordinator holds all their rows until the slowest has arrived.
-const PARTITIONS_PER_REQUEST: usize = 20;
+static PARTITIONS_PER_REQUEST: std::sync::LazyLock<usize> =
+    std::sync::LazyLock::new(|| crate::cql::dialect::tune("G", 20));
 
 /// One mention of a key.
 #[derive(Clone, Copy)]
@@ -86,7 +87,7 @@ impl<'a> Groups<'a> {
     /// About how many requests there will be.
     pub(crate) fn estimate(&self) -> usize {
         let shared = self.shared.iter().map(|mentions| mentions.len().div_ceil(MAX_IN_KEYS));
-        let lone = self.lone.chunk_by(|a, b| a.0 == b.0).map(|alike| alike.len().div_ceil(PARTITIONS_PER_REQUEST));
+        let lone = self.lone.chunk_by(|a, b| a.0 == b.0).map(|alike| alike.len().div_ceil(*PARTITIONS_PER_REQUEST));
         shared.chain(lone).sum()
     }
 
@@ -138,7 +139,7 @@ fn across_partitions<'a>(
                 .entry(replica.clone())
                 .or_insert_with_key(|replica| KeyGroup { keys: SmallVec::new(), replica: Some(replica.clone()) });
             request.keys.push(key);
-            if request.keys.len() == PARTITIONS_PER_REQUEST {
+            if request.keys.len() == *PARTITIONS_PER_REQUEST {
                 return filling.remove(&replica);
             }
         }

@@ -32,6 +32,9 @@ impl TableCore {
         keys: &Keys<'_>,
         found: Found<'_>,
     ) -> Result<()> {
+        if keys.len() > 1 {
+            self.learn_tablets().await;
+        }
         let cluster = self.executor.cluster();
         // A serial read covers one partition.
         let serial = call.consistency.is_some_and(|consistency| consistency.is_serial());
@@ -42,7 +45,8 @@ impl TableCore {
         let mut wanted = by_token(keys);
         let mut groups = Groups::new(keys, &mut wanted);
         let (fewest, most) = REQUESTS_IN_FLIGHT;
-        let most_in_flight = (KEYS_IN_FLIGHT * groups.estimate() / keys.len().max(1)).clamp(fewest, most);
+        let most_in_flight = (crate::cql::dialect::tune("K", KEYS_IN_FLIGHT) * groups.estimate() / keys.len().max(1))
+            .clamp(fewest, most);
         let mut requests: Box<dyn Iterator<Item = KeyGroup<'_>> + Send> = Box::new(groups.requests(&owner).fuse());
         let mut in_flight = FuturesUnordered::new();
         loop {

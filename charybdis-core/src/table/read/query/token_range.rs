@@ -58,6 +58,15 @@ impl TokenRange {
         starts_inside && other.after.token() <= other.end && other.end <= self.end
     }
 
+    /// What is left of this range once a read that began at or before its start has reached a row.
+    pub(crate) fn rest_after(self, row: &Position) -> Option<Self> {
+        match self.after {
+            _ if row.token() > self.end => None,
+            Position::Token(start) if row.token() <= start => Some(self),
+            _ => Some(Self { after: row.clone(), ..self }),
+        }
+    }
+
     /// The range in pieces, each of which ends at one of the cuts or where the range does.
     pub(crate) fn cut(self, cuts: &BTreeSet<i64>) -> Vec<Self> {
         let (start, end) = (self.after.token(), self.end);

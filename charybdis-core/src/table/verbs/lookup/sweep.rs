@@ -1,5 +1,6 @@
 //! Removes the pointers whose rows have changed or gone.
 
+use std::sync::Arc;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use futures::stream::{self, StreamExt, TryStreamExt};
@@ -125,7 +126,7 @@ impl<'a> IntoFuture for SweepLookup<'a> {
 }
 
 /// The clock that stamped the pointers, which ours may be far from.
-async fn server_time(executor: &Executor) -> Result<SystemTime> {
+async fn server_time(executor: &Arc<Executor>) -> Result<SystemTime> {
     let unreadable = || Error::new(ErrorKind::Decode, "the server did not tell its time");
     let reply = executor.call(&Options::system()).unprepared("SELECT now() FROM system.local", Effect::Read).await?;
     let now = reply

@@ -2,6 +2,7 @@
 
 use std::marker::PhantomData;
 use std::sync::Arc;
+use std::time::Duration;
 
 use futures::{TryStreamExt, future};
 
@@ -81,8 +82,9 @@ impl<'a> IntoFuture for Exists<'a> {
 
 /// A count of a query's rows. Awaiting it gives a `u64`.
 ///
-/// In a partition it sends `SELECT COUNT(..)`. Elsewhere, and under a limit, it pages through the rows' keys, so that no
-/// request outlasts the server's timeout however large the table is.
+/// In a partition it sends `SELECT COUNT(..)`, and so it does for a whole table on ScyllaDB 2026.1 and later, which counts
+/// on all shards at once. If that takes over 5 seconds, and in all other cases, it pages through the rows' keys, so that
+/// no request outlasts the server's timeout however large the table is.
 #[must_use = "a read does nothing until it is awaited"]
 pub struct Count<'a> {
     pub(crate) core: &'a Arc<TableCore>,
@@ -100,25 +102,46 @@ impl<'a> IntoFuture for Count<'a> {
     fn into_future(self) -> Self::IntoFuture {
         let Self { core, mut query } = self;
         query.verb = "count";
-        if query.is_scan() {
-            let rows = ScanStream::new(core, query, Output::nothing(), None);
-            return Box::pin(rows.try_fold(0, |count, ()| future::ok(count + 1)));
-        }
-        let on_server = query.filters.is_empty() && query.limit.is_none();
         if let Source::Partition(slice) = &mut query.source {
             slice.reversed = false;
         }
-        let picks = Picks::of(Selection::of(if on_server { Leading::Count } else { Leading::Key }));
-        Box::pin(core.operation(query.verb).run(async move {
-            let mut count = 0_u64;
-            let mut add = |_: &Picks, cells: &[Option<&[u8]>]| {
-                count = count.saturating_add(if on_server { counted(cells)? } else { 1 });
-                Ok(())
-            };
-            core.read_all(query, picks, &mut add).await?;
-            Ok(count)
-        }))
+        if !query.is_scan() {
+            return Box::pin(core.operation(query.verb).run(count_rows(core, query)));
+        }
+        Box::pin(async move {
+            if let Source::Ring(range) = &query.source
+                && core.executor.server.counts_in_parallel()
+                && is_countable_by_server(&query)
+                && query.fault.is_none()
+            {
+                let mut at_once =
+                    Query { options: query.options, ..Query::new("count", Ok(Source::Ring(range.clone()))) };
+                at_once.options.server_timeout.get_or_insert(LONGEST_COUNT_AT_ONCE);
+                match core.operation(query.verb).run(count_rows(core, at_once)).await {
+                    Err(error) if error.is_transient() => {}
+                    count => return count,
+                }
+            }
+            ScanStream::new(core, query, Output::nothing(), None).try_fold(0, |count, ()| future::ok(count + 1)).await
+        })
     }
+}
+
+const LONGEST_COUNT_AT_ONCE: Duration = Duration::from_secs(5);
+
+fn is_countable_by_server(query: &Query) -> bool {
+    query.filters.is_empty() && query.limit.is_none()
+}
+
+async fn count_rows(core: &TableCore, query: Query) -> Result<u64> {
+    let (on_server, mut count) = (is_countable_by_server(&query), 0_u64);
+    let picks = Picks::of(Selection::of(if on_server { Leading::Count } else { Leading::Key }));
+    let mut add = |_: &Picks, cells: &[Option<&[u8]>]| {
+        count = count.saturating_add(if on_server { counted(cells)? } else { 1 });
+        Ok(())
+    };
+    core.read_all(query, picks, &mut add).await?;
+    Ok(count)
 }
 
 fn counted(cells: &[Option<&[u8]>]) -> Result<u64> {

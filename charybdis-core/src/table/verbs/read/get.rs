@@ -95,7 +95,10 @@ impl<'a, T, R: Send + 'static> IntoFuture for Get<'a, T, R> {
                 Select { selection: picks.selection.clone(), equal_keys: values.len(), ..Select::default() };
             options.finish(&core.executor.server, &mut shape, &mut values);
             let statement = core.read_statement(&call, &shape).await?;
-            call.execute(&statement, &values).await?.single(|cells| picks.decode(&core.layout, cells, decode))
+            call.shared_read(&statement, &values, None)
+                .await?
+                .0
+                .single(|cells| picks.decode(&core.layout, cells, decode))
         }))
     }
 }

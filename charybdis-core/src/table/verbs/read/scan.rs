@@ -48,7 +48,9 @@ impl<T: Table> TableManager<T> {
         Select::new(&self.core, Query::new("scan", Ok(Source::Ring(TokenRange::WHOLE))))
     }
 
-    /// Counts the rows of the whole table, by a [`scan`](Self::scan) of their keys.
+    /// Counts the rows of the whole table, which reads all of it.
+    ///
+    /// Sends `SELECT COUNT(..)` or [scans](Self::scan) the keys, as [`Count`] describes.
     ///
     /// ```no_run
     #[doc = example_setup!()]

@@ -51,14 +51,14 @@ batch_writes!(Insert<T>, Upsert<T>, Update<T>, Touch<T>, Patch<T, Scope>, Delete
 /// - [`OutcomeUnknown`](crate::ErrorKind::OutcomeUnknown).
 #[must_use = "nothing is written until this is awaited"]
 pub struct Batch<'a> {
-    executor: &'a Executor,
+    executor: &'a Arc<Executor>,
     kind: BatchType,
     writes: Vec<TableWrite<'a>>,
     options: Options,
 }
 
 impl<'a> Batch<'a> {
-    pub(crate) fn new(executor: &'a Executor) -> Self {
+    pub(crate) fn new(executor: &'a Arc<Executor>) -> Self {
         Self { executor, kind: BatchType::Logged, writes: Vec::new(), options: Options::default() }
     }
 
@@ -88,7 +88,7 @@ impl<'a> Batch<'a> {
         }
         for write in &mut self.writes {
             write.check().map_err(|error| write.table.operation(write.verb.name).failed(error))?;
-            if !std::ptr::eq(Arc::as_ptr(&write.table.executor), self.executor) {
+            if !Arc::ptr_eq(&write.table.executor, self.executor) {
                 return Err(Error::invalid("a write's table was opened on other connections than the batch's"));
             }
             if write.options != Options::default() {
@@ -153,7 +153,7 @@ pub struct CounterBatch<'a> {
 }
 
 impl<'a> CounterBatch<'a> {
-    pub(crate) fn new(executor: &'a Executor) -> Self {
+    pub(crate) fn new(executor: &'a Arc<Executor>) -> Self {
         Self { batch: Batch { kind: BatchType::Counter, ..Batch::new(executor) } }
     }
 
