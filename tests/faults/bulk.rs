@@ -17,6 +17,11 @@ const OUTAGES: [(Fault, ErrorKind); 3] = [
     (Fault::Before(Harm::Unauthorized), ErrorKind::Unauthorized),
 ];
 
+/// How many partitions a bulk write puts in one request.
+async fn partitions_per_request() -> i32 {
+    if charybdis_testkit::server().await.unwrap().is_scylla() { 100 } else { 10 }
+}
+
 /// The rows that each of the hooks after a change was given.
 #[derive(Clone, Default)]
 struct Told {
@@ -68,7 +73,8 @@ fn reports(error: &Error, rows: usize) -> Vec<Option<ErrorKind>> {
 #[tokio::test]
 async fn the_report_is_exact_whichever_request_fails() {
     let Rig { proxy, direct, faulty } = Rig::<Item>::new().await;
-    let (rows, mut version) = (items(45, 1), 1);
+    // Enough for five requests on either server.
+    let (rows, mut version) = (items(partitions_per_request().await * 9 / 2, 1), 1);
     let keys = || rows.iter().map(Item::key);
     for (fault, kind) in OUTAGES {
         for step in 0..5 {
@@ -166,7 +172,7 @@ async fn too_few_replicas_leave_a_request_of_several_partitions_in_doubt() {
 #[tokio::test]
 async fn an_overloaded_server_gets_fewer_requests_at_once() {
     let Rig { proxy, direct, faulty } = Rig::<Item>::new().await;
-    let rows = items(1500, 1);
+    let rows = items(150 * partitions_per_request().await, 1);
     // Each request is turned away once, so the ones that are waiting to come back are the ones in flight.
     let (mut waiting, in_flight) = (HashSet::new(), Arc::new(Mutex::new(Vec::new())));
     let samples = Arc::clone(&in_flight);

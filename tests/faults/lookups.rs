@@ -137,7 +137,9 @@ async fn a_database_that_only_verifies_does_not_fill() {
 #[tokio::test]
 async fn a_writer_held_between_its_pointer_and_its_row_is_found() {
     let Rig { proxy, direct, faulty } = Rig::<Member>::new().await;
-    let is_row = |request: &Request| request.text().contains(r#"."members" "#) && !request.text().starts_with("SELECT");
+    let is_row = |request: &Request| {
+        request.is_for_rows() && request.text().contains(r#"."members" "#) && !request.text().starts_with("SELECT")
+    };
     for (id, verb) in (0..).zip(["upsert", "update", "insert", "dropped update"]) {
         let member = |team: &str| Member { id, team: format!("{team} {id}") };
         let red = member("red");

@@ -16,6 +16,8 @@ use crate::verbs::{Scene, VERBS, Verb};
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Step {
     Read,
+    /// A read of the values that a lookup is to lose. A role that may not read does without it.
+    OldValues,
     /// A plain write to a lookup, before the row's.
     Pointer,
     /// A write that may be sent again.
@@ -59,13 +61,13 @@ impl Trial {
         let is_last_change = steps[self.step + 1..].iter().all(|step| *step == Step::Tidying);
         let unknown = (Err(ErrorKind::OutcomeUnknown), self.fault.reaches_server() && is_last_change);
         match (self.fault, steps[self.step]) {
-            (_, Step::Tidying) => (Ok(()), true),
+            (_, Step::Tidying) | (Fault::Before(Harm::Unauthorized), Step::OldValues) => (Ok(()), true),
             (Fault::Before(Harm::Unauthorized), _) => failed(ErrorKind::Unauthorized),
             (Fault::Before(Harm::Starting), _) if self.lasts => failed(ErrorKind::Unavailable),
             (Fault::Before(Harm::Starting | Harm::Evicted), _) => (Ok(()), true),
-            (Fault::Garbled, Step::Read) => failed(ErrorKind::Decode),
+            (Fault::Garbled, Step::Read | Step::OldValues) => failed(ErrorKind::Decode),
             (_, Step::Once) => unknown,
-            (_, Step::Read) if self.lasts => failed(ErrorKind::Timeout),
+            (_, Step::Read | Step::OldValues) if self.lasts => failed(ErrorKind::Timeout),
             (_, Step::Pointer) if self.runs_out_the_clock() => failed(ErrorKind::Unavailable),
             (_, Step::Plain) if self.runs_out_the_clock() => unknown,
             _ => (Ok(()), true),

@@ -7,7 +7,7 @@ use charybdis_core::prelude::*;
 use futures::FutureExt;
 use futures::future::BoxFuture;
 
-use crate::steps::Step::{self, Once, Plain, Pointer, Read, Tidying};
+use crate::steps::Step::{self, OldValues, Once, Plain, Pointer, Read, Tidying};
 
 const HOUR: Duration = Duration::from_secs(3600);
 
@@ -143,13 +143,13 @@ macro_rules! verbs {
 verbs! {
     "insert", Plain, [Once], |s| s.accounts.insert(&s.account(2, 5)),
         |state| state.accounts.push(s.account(2, 5));
-    "upsert", Plain, [Plain], |s| s.accounts.upsert(&s.account(1, 5)),
+    "upsert", Plain, [OldValues, Plain], |s| s.accounts.upsert(&s.account(1, 5)),
         |state| state.accounts[0].balance = 5;
-    "delete", Plain, [Plain], |s| s.accounts.delete(s.key()),
+    "delete", Plain, [OldValues, Plain], |s| s.accounts.delete(s.key()),
         |state| state.accounts.clear();
-    "delete if it exists", Plain, [Once], |s| s.accounts.delete(s.key()).if_exists(),
+    "delete if it exists", Plain, [OldValues, Once], |s| s.accounts.delete(s.key()).if_exists(),
         |state| state.accounts.clear();
-    "update an expiring row", Expiring, [Read, Read, Once],
+    "update an expiring row", Expiring, [Read, Read, OldValues, Once],
         |s| s.accounts.update(&s.account(1, 5)).if_eq(Account::BALANCE, 10),
         |state| state.accounts[0].balance = 5;
     "append", Plain, [Read, Once], |s| s.accounts.patch(s.key()).append(Account::LOG, [7]),
@@ -165,10 +165,10 @@ verbs! {
         |state| state.hours_left = Some(5);
     "modify an expiring row", Expiring, [Read, Read, Once], |s| s.accounts.modify(s.key(), |account| account.balance -= 1),
         |state| state.accounts[0].balance = 9;
-    "logged batch", Plain, [Plain],
+    "logged batch", Plain, [OldValues, Plain],
         |s| s.db.batch().with(s.accounts.delete(s.key())).with(s.accounts.upsert(&s.account(2, 5))),
         |state| state.accounts = vec![s.account(2, 5)];
-    "conditional batch", Plain, [Read, Once],
+    "conditional batch", Plain, [Read, OldValues, Once],
         |s| s.db.batch().with(s.accounts.update(&s.account(1, 5))).with(s.accounts.insert(&s.account(2, 5))),
         |state| state.accounts = vec![s.account(1, 5), s.account(2, 5)];
     "increment", Counted, [Once], |s| s.visits.increment(&s.owner, Visits::HITS, 1),
@@ -180,12 +180,12 @@ verbs! {
         |state| state.hits = 0;
     "insert with a lookup", Named, [Pointer, Once, Tidying], |s| s.accounts.insert(&s.named(2, "new")),
         |state| state.accounts.push(s.named(2, "new"));
-    "upsert with a lookup", Named, [Read, Pointer, Plain, Tidying, Tidying], |s| s.accounts.upsert(&s.named(1, "new")),
+    "upsert with a lookup", Named, [OldValues, Pointer, Plain, Tidying, Tidying], |s| s.accounts.upsert(&s.named(1, "new")),
         |state| state.accounts = vec![s.named(1, "new")];
-    "patch half a lookup's key", Named, [Read, Read, Pointer, Once, Tidying, Tidying],
+    "patch half a lookup's key", Named, [Read, OldValues, Pointer, Once, Tidying, Tidying],
         |s| s.accounts.patch(s.key()).set(Account::LAST, "new"),
         |state| state.accounts = vec![s.named(1, "new")];
-    "modify a lookup's key", Named, [Read, Read, Pointer, Once, Tidying, Tidying],
+    "modify a lookup's key", Named, [Read, OldValues, Pointer, Once, Tidying, Tidying],
         |s| s.accounts.modify(s.key(), |account| account.last = Some("new".into())),
         |state| state.accounts = vec![s.named(1, "new")];
 }

@@ -56,8 +56,9 @@ async fn only_the_end_of_the_pages_ends_a_read() {
     let (table, rows) = (db.table::<Tile>().await.unwrap(), tiles(2, 4, 5));
     table.upsert_all(&rows).await.unwrap();
 
+    let empty_pages = server.state().empty_pages;
     assert_eq!(table.select(0).await.unwrap(), rows[..20]);
-    assert_eq!(server.state().empty_pages, 4);
+    assert_eq!(server.state().empty_pages - empty_pages, 4);
     assert_eq!(table.select(0).stream().try_collect::<Vec<_>>().await.unwrap(), rows[..20]);
     assert_eq!(table.select(0).limit(9).await.unwrap(), rows[..9]);
     assert_eq!(table.select(0).reverse().first().await.unwrap().as_ref(), Some(&rows[19]));

@@ -27,8 +27,9 @@ struct Link {
 }
 
 fn describe(request: &Request, out: &mut String) {
-    // The server's clock is what keeps calls in order, whatever the client's says.
-    assert_eq!(request.timestamp, None);
+    if request.timestamp.is_some() {
+        writeln!(out, "  with the client's timestamp:").unwrap();
+    }
     if let Kind::Batch(kind) = request.kind {
         writeln!(out, "  {} batch:", ["logged", "unlogged", "counter"][usize::from(kind)]).unwrap();
     }

@@ -41,7 +41,7 @@ async fn each_request_goes_to_the_node_that_owns_its_rows() {
     let (proxy, keyspace) = (Proxy::start(&cluster, Arrivals::default()).await, cluster.fresh_keyspace_name());
     let db = proxy.builder(&keyspace).tablets(false).await.unwrap();
     let users = db.table::<User>().await.unwrap();
-    let rows: Vec<_> = (0..600).map(|id| User { id }).collect();
+    let rows: Vec<_> = (0..2400).map(|id| User { id }).collect();
     users.upsert_all(&rows).await.unwrap();
     db.session().refresh_metadata().await.unwrap();
     let state = db.session().get_cluster_state();
@@ -52,14 +52,16 @@ async fn each_request_goes_to_the_node_that_owns_its_rows() {
 
     arrivals();
     assert_eq!(sorted(users.scan().await.unwrap()), rows);
-    let ranges = arrivals();
+    // The first page is read from the whole table.
+    let ranges = arrivals().split_off(1);
     assert!(ranges.len() >= 16);
-    for (node, mut bounds) in ranges {
+    // The rest of that page's last partition is asked for by its key.
+    for (node, mut bounds) in ranges.into_iter().filter(|(_, values)| values.len() == 2 && values[0] != values[1]) {
         let (above, end) = (bounds[0].get_i64(), bounds[1].get_i64());
         assert_eq!([above + 1, above.midpoint(end), end].map(|token| owner(Token::new(token))), [node; 3]);
     }
 
-    assert_eq!(users.get_all(0..600_i64).await.unwrap(), rows.into_iter().map(Some).collect::<Vec<_>>());
+    assert_eq!(users.get_all(0..600_i64).await.unwrap(), rows.into_iter().take(600).map(Some).collect::<Vec<_>>());
     let requests = arrivals();
     assert!(requests.len() <= 100, "{} requests", requests.len());
     for (node, values) in requests {

@@ -4,12 +4,13 @@ use std::cell::RefCell;
 use std::time::Duration;
 
 use anyhow::Result;
+use charybdis_core::Table as _;
 use futures::{StreamExt, stream};
 use tokio::time::{Instant, sleep, sleep_until};
 
 use crate::arena::Arena;
 use crate::digest::{Digest, written};
-use crate::models::{Model, Narrow, sorted};
+use crate::models::{Narrow, sorted};
 use crate::table::Table;
 
 const CALLS_A_SECOND: u32 = 1000;

@@ -228,7 +228,7 @@ fn side_rows_go_first() {
         "blind patch": none(), t.plain_edit(&[1, 2]).set(Looked::Z, 9);
         "delete": none(), t.delete(&[1, 2]);
         "upsert with a TTL": none(), t.upsert(row(None, None, Some(5))).ttl(60);
-        "touch": stored, t.touch(&[1, 2], 60);
+        "touch": Scene { has_default_ttl: true, ..stored }, t.touch(&[1, 2], 60);
     }
     let blamed = |kind| t.delete(&[1, 2]).side_table_failed(1, crate::Error::new(kind, "why"));
     assert_eq!(

@@ -143,6 +143,12 @@ impl TableCore {
         Ok(has_one)
     }
 
+    /// Whether the table has a static column, declared or not.
+    pub(crate) async fn has_static_columns(&self, call: &Call<'_>) -> Result<bool> {
+        let kinds: Vec<(String,)> = self.schema_rows(call, "SELECT kind FROM system_schema.columns").await?.typed()?;
+        Ok(kinds.iter().any(|(kind,)| kind == "static"))
+    }
+
     /// Reads this table's rows of a table in `system_schema`, given a `SELECT` without its `WHERE`.
     async fn schema_rows(&self, call: &Call<'_>, select: &str) -> Result<Rows> {
         let (keyspace, table) = (Literal(&self.keyspace), Literal(&self.spec().name));

@@ -82,8 +82,8 @@ impl<'a> IntoFuture for Exists<'a> {
 
 /// A count of a query's rows. Awaiting it gives a `u64`.
 ///
-/// In a partition it sends `SELECT COUNT(..)`, and so it does for a whole table on ScyllaDB 2026.1 and later, which counts
-/// on all shards at once. If that takes over 5 seconds, and in all other cases, it pages through the rows' keys, so that
+/// In a partition it sends `SELECT COUNT(..)`, and so it does for a whole table without static columns on ScyllaDB 2026.1
+/// and later, which counts on all shards at once. If that takes over 5 seconds, and in all other cases, it pages through the rows' keys, so that
 /// no request outlasts the server's timeout however large the table is.
 #[must_use = "a read does nothing until it is awaited"]
 pub struct Count<'a> {
@@ -113,6 +113,8 @@ impl<'a> IntoFuture for Count<'a> {
                 && core.executor.server.counts_in_parallel()
                 && is_countable_by_server(&query)
                 && query.fault.is_none()
+                // The parallel count goes wrong on partitions that have only static cells.
+                && core.has_static_columns(&query.options.start(&core.executor)).await.is_ok_and(|has| !has)
             {
                 let mut at_once =
                     Query { options: query.options, ..Query::new("count", Ok(Source::Ring(range.clone()))) };
