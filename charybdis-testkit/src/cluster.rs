@@ -67,7 +67,7 @@ impl Cluster {
         Ok(())
     }
 
-    /// Stops a node and starts it with further environment variables, such as libfaketime's to give it a wrong clock. It
+    /// Stops a node and starts it with further environment variables, such as a preloaded library's that shifts its clock. It
     /// has them until it next stops, so [`stop`](Self::stop) it before the test ends.
     ///
     /// # Errors

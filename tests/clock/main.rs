@@ -1,61 +1,56 @@
 //! The order of writes on three nodes, when the client's clock or the nodes' clocks are wrong.
 //!
-//! It needs `faketime` from libfaketime, so `cargo test` runs it only when asked: `cargo test --workspace --test clock`.
+//! It needs Linux and a C23 compiler, so `cargo test` runs it only when asked: `cargo test --workspace --test clock`.
 
+use std::collections::BTreeSet;
+use std::env;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
-use std::{env, fs};
 
 use charybdis_core::prelude::*;
 use charybdis_test_support::order::{self, Client, Way};
+use tempfile::TempPath;
 use tokio::process::Command;
 
 const URL: &str = "CHARYBDIS_TEST_SKEWED_URL";
-const CLOCK_FILE: &str = "FAKETIME_TIMESTAMP_FILE";
 
-async fn libfaketime() -> String {
-    let asked = Command::new("faketime").args(["-m", "-f", "+0", "printenv", "LD_PRELOAD"]).output().await;
-    String::from_utf8(asked.expect("cannot run `faketime`: install libfaketime").stdout).unwrap().trim().to_owned()
-}
-
-/// The variables that leave a process's monotonic clock alone.
-fn wall_clock_only(library: &str) -> [(&str, &str); 3] {
-    [("LD_PRELOAD", library), ("FAKETIME_DONT_FAKE_MONOTONIC", "1"), ("FAKETIME_FORCE_MONOTONIC_FIX", "0")]
+/// Builds the library that gives a process a wrong clock.
+async fn wrong_clock() -> TempPath {
+    let library = tempfile::NamedTempFile::new_in(env!("CARGO_TARGET_TMPDIR")).unwrap().into_temp_path();
+    let source = concat!(env!("CARGO_MANIFEST_DIR"), "/clock/wrong_clock.c");
+    let built = Command::new("cc").args(["-std=gnu23", "-O2", "-shared", "-fPIC", source, "-o"]).arg(&library).status();
+    assert!(built.await.expect("cannot run `cc`").success());
+    library
 }
 
 /// Runs itself again as a child, so that the servers keep the true time.
 #[tokio::test(flavor = "multi_thread", worker_threads = 2)]
 async fn order_holds_while_the_clients_clock_is_wrong_and_steps() {
-    if let (Ok(url), Ok(clock_file)) = (env::var(URL), env::var(CLOCK_FILE)) {
-        return as_child(&url, &clock_file).await;
+    if let Ok(url) = env::var(URL) {
+        return as_child(&url).await;
     }
-    let (cluster, folder) = (charybdis_testkit::cluster().await.unwrap(), tempfile::tempdir().unwrap());
+    let (cluster, library) = (charybdis_testkit::cluster().await.unwrap(), wrong_clock().await);
     let url = cluster.url(cluster.database().await.unwrap().keyspace().unwrap());
-    let clock_file = folder.path().join("clock");
-    fs::write(&clock_file, "+10").unwrap();
     let mut child = Command::new(env::current_exe().unwrap());
-    child.arg("the_clients_clock").envs(wall_clock_only(&libfaketime().await)).env("FAKETIME_NO_CACHE", "1");
-    let ended = child.env(CLOCK_FILE, clock_file).env(URL, url).output().await.unwrap();
+    child.arg("the_clients_clock").env("LD_PRELOAD", &library).env(URL, url);
+    let ended = child.envs([("CLOCK_SHIFT_MICROS", "10000000"), ("CLOCK_FLIP_SECONDS", "1")]).output().await.unwrap();
     let output = String::from_utf8_lossy(&ended.stdout) + String::from_utf8_lossy(&ended.stderr);
     assert!(ended.status.success() && output.contains("1 passed"), "{output}");
 }
 
-async fn as_child(url: &str, clock_file: &str) {
+async fn as_child(url: &str) {
     let db = Database::connect(url).await.unwrap();
-    let keep_stepping = async {
-        for seconds in [10, -10].into_iter().cycle() {
-            let next = format!("{clock_file}.next");
-            fs::write(&next, format!("{seconds:+}")).and_then(|()| fs::rename(next, clock_file)).unwrap();
-            let before = micros_now();
-            let theirs = db.cql("SELECT toUnixTimestamp(now()) FROM system.local").first::<(i64,)>().await.unwrap();
-            let expected = (theirs.unwrap().0 + 1000 * seconds) * 1000;
-            assert!((before - 500_000..micros_now() + 500_000).contains(&expected), "the clock is not {seconds} s off");
-            tokio::time::sleep(Duration::from_millis(300)).await;
+    let until_seen_both_ways = async {
+        let mut seconds_off = BTreeSet::new();
+        while !seconds_off.is_superset(&[-10, 10].into()) {
+            let (theirs,) =
+                db.cql("SELECT toUnixTimestamp(now()) FROM system.local").first::<(i64,)>().await.unwrap().unwrap();
+            seconds_off.insert((micros_now() / 1000 - theirs + 500).div_euclid(1000));
+            tokio::time::sleep(Duration::from_millis(100)).await;
         }
     };
-    tokio::select! {
-        () = order::check([&db, &db], 6) => {}
-        () = keep_stepping => {}
-    }
+    let (seen, ()) =
+        tokio::join!(tokio::time::timeout(Duration::from_secs(30), until_seen_both_ways), order::check([&db, &db], 6));
+    seen.expect("the clock was not 10 seconds off");
 }
 
 fn micros_now() -> i64 {
@@ -64,22 +59,27 @@ fn micros_now() -> i64 {
 
 #[tokio::test(flavor = "multi_thread", worker_threads = 2)]
 async fn order_holds_while_the_nodes_clocks_differ() {
-    let (cluster, library) = (charybdis_testkit::cluster().await.unwrap(), libfaketime().await);
+    let (cluster, library) = (charybdis_testkit::cluster().await.unwrap(), wrong_clock().await);
     let keyspace = cluster.database().await.unwrap().keyspace().unwrap().to_owned();
-    Client::new(&cluster.builder().keyspace(&keyspace).await.unwrap()).await;
-    let set_clock = async |node, offset| {
-        let variables = [&wall_clock_only(&library)[..], &[("FAKETIME", offset)]].concat();
+    let first = Client::new(&cluster.builder().keyspace(&keyspace).await.unwrap()).await;
+    first.write(Way::DeleteAndInsert, 2_000_000, 0).await.unwrap();
+    let set_clock = async |node, micros| {
+        let variables = [("LD_PRELOAD", library.to_str().unwrap()), ("CLOCK_SHIFT_MICROS", micros)];
         cluster.restart_with(node, &variables).await.unwrap();
     };
-    set_clock(1, "+0.005").await;
-    set_clock(2, "-0.005").await;
+    set_clock(1, "5000").await;
+    set_clock(2, "-5000").await;
     let db = cluster.builder().keyspace(&keyspace).await.unwrap();
     order::check([&db, &db], 2).await;
 
     // A clock that is far ahead gives its time to no write.
-    set_clock(2, "+30").await;
+    set_clock(2, "30000000").await;
     let db = cluster.builder().keyspace(&keyspace).await.unwrap();
     let client = Client::new(&db).await;
+    let time =
+        async || db.cql("SELECT toUnixTimestamp(now()) FROM system.local").first::<(i64,)>().await.unwrap().unwrap().0;
+    let until_seen = async { while time().await * 1000 < micros_now() + 20_000_000 {} };
+    tokio::time::timeout(Duration::from_secs(30), until_seen).await.expect("no node's clock is ahead");
     for id in 1_000_000..1_000_020 {
         client.write(Way::Upsert, id, 0).await.unwrap();
         client.write(Way::Update, id, 1).await.unwrap();
