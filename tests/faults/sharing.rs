@@ -35,11 +35,11 @@ async fn a_shared_read_sees_every_earlier_write_whatever_the_others_do() {
     let row = |stock| Item { shelf: 1, place: 1, stock };
     faulty.get((1, 1)).await.unwrap();
     // These have read the missing row, and their replies are lost.
-    let trap = proxy.strike(Fault::After(Harm::Silence), |nth| nth < 4);
+    let trap = proxy.strike(Fault::After(Harm::Silence), |nth| nth < 2);
     let mut early = try_join_all((0..10).map(|_| faulty.get((1, 1)).into_future()));
     tokio::select! {
         _ = &mut early => panic!("they were answered"),
-        () = trap.until_struck(4) => {}
+        () = trap.until_struck(2) => {}
     }
 
     direct.upsert(&row(1)).await.unwrap();

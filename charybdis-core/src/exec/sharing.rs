@@ -1,7 +1,8 @@
 //! Lets identical reads share a request, so that many readers of one row do not overload its shard.
 //!
 //! A read only ever joins a request that has not been sent yet, so it sees every write that ended before it began. The
-//! first few go out by themselves. Those that come while these are unanswered gather, and go out as one when a reply comes.
+//! first goes out by itself. Those that come while it is unanswered gather and go out as one: as soon as their task runs,
+//! or if too many requests are unanswered, when a reply comes.
 
 use std::collections::HashMap;
 use std::hash::{BuildHasher, Hash, Hasher};
@@ -22,8 +23,8 @@ use crate::codec::Cells;
 use crate::cql::Effect;
 use crate::error::Result;
 
-/// With fewer, a few readers of one row would mostly be waiting for each other.
-static MOST_IN_FLIGHT: std::sync::LazyLock<usize> = std::sync::LazyLock::new(|| crate::cql::dialect::tune("H", 3));
+/// With one, the readers of a row would each wait out another's round trip.
+const MOST_IN_FLIGHT: usize = 2;
 /// The longest that gathered reads wait for a reply to the earlier ones.
 const LONGEST_GATHERING: Duration = Duration::from_millis(10);
 const LOCKS: usize = 16;
@@ -121,8 +122,12 @@ impl Call<'_> {
         };
         let joined = match shared.lock(hash).entry(hash).or_default() {
             Unanswered { gathering: Some(gathering), .. } if is_same(gathering) => Ok((Arc::clone(gathering), false)),
-            Unanswered { in_flight, gathering: none @ None } if *in_flight >= *MOST_IN_FLIGHT => {
-                let (statement, values, (may_go, reply)) = (Arc::clone(statement), values.clone(), Default::default());
+            Unanswered { in_flight: in_flight @ 1.., gathering: none @ None } => {
+                let (statement, values, may_go) = (Arc::clone(statement), values.clone(), Notify::new());
+                if *in_flight < MOST_IN_FLIGHT {
+                    may_go.notify_one();
+                }
+                let reply = SetOnce::new();
                 Ok((
                     Arc::clone(none.insert(Arc::new(Gathering {
                         statement,

@@ -69,8 +69,9 @@ pub(super) fn configuration(layout: &Layout, node: usize) -> Configuration {
         configuration.set(json!({
             "auth_superuser_name": SUPERUSER,
             "auth_superuser_salted_password": SUPERUSER_PASSWORD_HASH,
-            // No cache, so that a GRANT holds for the very next statement.
-            "permissions_validity_in_ms": 0,
+            // So that a GRANT holds at once. With no cache at all, ScyllaDB 6.2 aborts.
+            "permissions_validity_in_ms": 1,
+            "permissions_update_interval_in_ms": 1,
             "native_transport_port_ssl": ports.cql,
             "native_shard_aware_transport_port_ssl": ports.shard_aware,
             "client_encryption_options": {

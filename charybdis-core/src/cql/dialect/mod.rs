@@ -144,10 +144,20 @@ impl ServerInfo {
         if self.is_scylla() { wanted } else { ScyllaClauses::default() }
     }
 
-    /// How many partitions and bytes an unlogged batch can span without a warning in the server's log. ScyllaDB warns
-    /// at 128 KiB of memory, which is several times the size of the data.
+    /// How many partitions and bytes an unlogged batch can span without a warning in the server's log. ScyllaDB goes
+    /// by size alone, and warns at 128 KiB of memory. More than a hundred partitions at once save it little.
     pub(crate) fn quiet_batch(&self) -> (usize, usize) {
-        if self.is_scylla() { (tune("P", 100), tune("B", 64) << 10) } else { (10, 5 << 10) }
+        if self.is_scylla() { (100, 96 << 10) } else { (10, 5 << 10) }
+    }
+
+    /// How many bytes a row of a batch counts for, beside its cells.
+    pub(crate) fn row_overhead(&self) -> usize {
+        if self.is_scylla() { 220 } else { 20 }
+    }
+
+    /// How many partitions to read in one request. More save the coordinator little, and take it longer.
+    pub(crate) fn partitions_per_read(&self) -> usize {
+        if self.is_scylla() { 50 } else { 20 }
     }
 }
 
@@ -175,7 +185,4 @@ impl Dialect {
             Self::Cassandra => ServerInfo::cassandra(),
         }
     }
-}
-pub(crate) fn tune(name: &str, default: usize) -> usize {
-    std::env::var(format!("TUNE_{name}")).map_or(default, |it| it.parse().unwrap())
 }

@@ -58,8 +58,7 @@ impl<'a> Pipeline<'a> {
         self.table.learn_tablets().await;
         let executor = &self.table.executor;
         let nodes = executor.cluster().node_count();
-        let most_in_flight =
-            self.concurrency.unwrap_or(crate::cql::dialect::tune("C", REQUESTS_PER_NODE) * nodes.clamp(1, 16)).max(1);
+        let most_in_flight = self.concurrency.unwrap_or(REQUESTS_PER_NODE * nodes.clamp(1, 16)).max(1);
         let mut run = Run {
             window: Window::new(self.table, self.limits),
             in_flight: FuturesUnordered::new(),

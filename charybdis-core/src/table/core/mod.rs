@@ -161,7 +161,7 @@ impl TableCore {
         let elements = self.layout.multi_cell.iter().filter_map(|column| cells.get(*column)?.first_chunk());
         let elements = elements.map(|count| u32::from_be_bytes(*count) as usize);
         let elements = elements.fold(0, usize::saturating_add).min(cells.byte_len());
-        cells.byte_len() + 20 * (cells.len() + 1) + 40 * elements
+        self.executor.server.row_overhead() + cells.byte_len() + 20 * cells.len() + 40 * elements
     }
 }
 

@@ -15,10 +15,6 @@ use crate::cql::read::{MAX_IN_KEYS, Operator, Relation, Select, Selection};
 use crate::exec::{Replica, token_of};
 use crate::table::read::query::markers;
 
-/// The most partitions in one request. The coordinator holds all their rows until the slowest has arrived.
-static PARTITIONS_PER_REQUEST: std::sync::LazyLock<usize> =
-    std::sync::LazyLock::new(|| crate::cql::dialect::tune("G", 20));
-
 /// One mention of a key.
 #[derive(Clone, Copy)]
 pub(crate) struct Wanted {
@@ -54,6 +50,8 @@ pub(crate) struct Groups<'a> {
     shared: Vec<&'a mut [Wanted]>,
     /// The keys that are alone in their partition, each after the first position with the same hash of its [`rest`].
     lone: Vec<(usize, Mentions<'a>)>,
+    /// In one request.
+    most_partitions: usize,
 }
 
 /// All of a key but the column that a request across partitions lists.
@@ -63,7 +61,7 @@ fn rest<'a>(keys: &'a Keys<'_>, key: Mentions<'_>) -> impl Iterator<Item = &'a [
 }
 
 impl<'a> Groups<'a> {
-    pub(crate) fn new(keys: &'a Keys<'a>, by_token: &'a mut [Wanted]) -> Self {
+    pub(crate) fn new(keys: &'a Keys<'a>, by_token: &'a mut [Wanted], most_partitions: usize) -> Self {
         let is_one_key = |mentions: Mentions<'_>| {
             mentions[1..].iter().all(|it| keys.key(it.position).eq(keys.key(mentions[0].position)))
         };
@@ -81,13 +79,13 @@ impl<'a> Groups<'a> {
             }
         }
         lone.sort_by_key(|(first, _)| *first);
-        Self { keys, shared, lone }
+        Self { keys, shared, lone, most_partitions }
     }
 
     /// About how many requests there will be.
     pub(crate) fn estimate(&self) -> usize {
         let shared = self.shared.iter().map(|mentions| mentions.len().div_ceil(MAX_IN_KEYS));
-        let lone = self.lone.chunk_by(|a, b| a.0 == b.0).map(|alike| alike.len().div_ceil(*PARTITIONS_PER_REQUEST));
+        let lone = self.lone.chunk_by(|a, b| a.0 == b.0).map(|alike| alike.len().div_ceil(self.most_partitions));
         shared.chain(lone).sum()
     }
 
@@ -96,10 +94,10 @@ impl<'a> Groups<'a> {
         &'b mut self,
         owner: &'b (impl Fn(i64) -> Option<Replica> + Sync),
     ) -> impl Iterator<Item = KeyGroup<'b>> + Send {
-        let keys = self.keys;
+        let (keys, most_partitions) = (self.keys, self.most_partitions);
         let alike = self.lone.chunk_by(move |a, b| a.0 == b.0 && rest(keys, a.1).eq(rest(keys, b.1)));
         let shared = self.shared.iter_mut().flat_map(move |mentions| within_partitions(keys, mentions));
-        shared.chain(alike.flat_map(move |alike| across_partitions(keys, alike, owner)))
+        shared.chain(alike.flat_map(move |alike| across_partitions(keys, alike, most_partitions, owner)))
     }
 }
 
@@ -122,6 +120,7 @@ fn within_partitions<'a>(keys: &'a Keys<'_>, mentions: &'a mut [Wanted]) -> impl
 fn across_partitions<'a>(
     keys: &'a Keys<'_>,
     alike: &'a [(usize, Mentions<'a>)],
+    most_partitions: usize,
     owner: &impl Fn(i64) -> Option<Replica>,
 ) -> impl Iterator<Item = KeyGroup<'a>> {
     let (mut left, mut filling) = (alike.iter(), HashMap::<_, KeyGroup<'a>, DefaultHashBuilder>::default());
@@ -139,7 +138,7 @@ fn across_partitions<'a>(
                 .entry(replica.clone())
                 .or_insert_with_key(|replica| KeyGroup { keys: SmallVec::new(), replica: Some(replica.clone()) });
             request.keys.push(key);
-            if request.keys.len() == *PARTITIONS_PER_REQUEST {
+            if request.keys.len() == most_partitions {
                 return filling.remove(&replica);
             }
         }

@@ -43,10 +43,9 @@ impl TableCore {
             false => self.coordinator(&cluster, token),
         };
         let mut wanted = by_token(keys);
-        let mut groups = Groups::new(keys, &mut wanted);
+        let mut groups = Groups::new(keys, &mut wanted, self.executor.server.partitions_per_read());
         let (fewest, most) = REQUESTS_IN_FLIGHT;
-        let most_in_flight = (crate::cql::dialect::tune("K", KEYS_IN_FLIGHT) * groups.estimate() / keys.len().max(1))
-            .clamp(fewest, most);
+        let most_in_flight = (KEYS_IN_FLIGHT * groups.estimate() / keys.len().max(1)).clamp(fewest, most);
         let mut requests: Box<dyn Iterator<Item = KeyGroup<'_>> + Send> = Box::new(groups.requests(&owner).fuse());
         let mut in_flight = FuturesUnordered::new();
         loop {
