@@ -32,6 +32,7 @@ use crate::error::Result;
 
 /// What to do next for a write.
 #[derive(Debug)]
+#[expect(clippy::large_enum_variant, reason = "`Send` is the usual step, and is not worth an allocation")]
 pub(crate) enum Step {
     /// Read this, and record the result.
     Read(Read),

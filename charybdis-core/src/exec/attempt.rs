@@ -97,6 +97,7 @@ impl Attempt<'_> {
         failure
     }
 
+    #[expect(clippy::result_large_err, reason = "it is the driver's, and is boxed once it is sorted")]
     async fn send(&self, made: usize) -> Reply {
         let Self { call, effect, consistency, timestamp, .. } = *self;
         let (Executor { session, router, .. }, skip) = (&**call.executor, made % COORDINATORS);

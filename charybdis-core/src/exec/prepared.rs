@@ -32,7 +32,6 @@ pub(crate) struct Prepared {
 }
 
 #[derive(Debug)]
-#[expect(clippy::large_enum_variant, reason = "nearly all are prepared")]
 enum Form {
     Prepared(PreparedStatement),
     /// The driver prepares on every node and waits for all of them. While one is silent, a statement is sent as text, which

@@ -20,7 +20,7 @@ pub(super) struct Readiness {
     built_indexes: Box<[AtomicBool]>,
     filled_lookups: Box<[AtomicBool]>,
     /// For each lookup, whether its pointers may expire, and when that was read.
-    expiring_lookups: Box<[Mutex<Option<(bool, Instant)>>]>,
+    expiring_lookups: Vec<Mutex<Option<(bool, Instant)>>>,
 }
 
 impl Readiness {
