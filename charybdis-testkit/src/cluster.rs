@@ -78,8 +78,10 @@ impl Cluster {
         let usual = layout.environment(node)?;
         let further = variables.iter().map(|(name, value)| format!("\0{name}={value}"));
         layout.set_environment(node, &further.fold(usual.clone(), |all, one| all + &one))?;
-        let started = self.start(node).await;
-        layout.set_environment(node, &usual).and(started)
+        // Put back as soon as it is launched, since a test that is killed while the node starts could not do so.
+        let launched = self.instance.lease.start(node).await;
+        layout.set_environment(node, &usual).and(launched)?;
+        self.start(node).await
     }
 
     /// Halts a node with `SIGSTOP`. Its connections stay open and nothing answers, as in a long pause of its machine.

@@ -72,19 +72,19 @@ async fn order_holds_while_the_nodes_clocks_differ() {
     let db = cluster.builder().keyspace(&keyspace).await.unwrap();
     order::check([&db, &db], 2).await;
 
-    // A clock that is far ahead gives its time to no write.
-    set_clock(2, "30000000").await;
+    // A clock that is far ahead gives its time to no write. Much further, and Cassandra would not take the node back.
+    set_clock(2, "500000").await;
     let db = cluster.builder().keyspace(&keyspace).await.unwrap();
     let client = Client::new(&db).await;
     let time =
         async || db.cql("SELECT toUnixTimestamp(now()) FROM system.local").first::<(i64,)>().await.unwrap().unwrap().0;
-    let until_seen = async { while time().await * 1000 < micros_now() + 20_000_000 {} };
+    let until_seen = async { while time().await * 1000 < micros_now() + 300_000 {} };
     tokio::time::timeout(Duration::from_secs(30), until_seen).await.expect("no node's clock is ahead");
     for id in 1_000_000..1_000_020 {
         client.write(Way::Upsert, id, 0).await.unwrap();
         client.write(Way::Update, id, 1).await.unwrap();
         let select = db.cql("SELECT WRITETIME(value) FROM {keyspace}.register WHERE id = ?").bind(id);
-        assert!(select.first::<(i64,)>().await.unwrap().unwrap().0 < micros_now() + 1_000_000);
+        assert!(select.first::<(i64,)>().await.unwrap().unwrap().0 < micros_now() + 100_000);
     }
     for node in [1, 2] {
         cluster.stop(node).await.unwrap();
