@@ -150,7 +150,7 @@ async fn retries_keep_the_order_of_rows_with_one_key() {
     for (round, fault) in (1..).zip(Fault::ambiguous()) {
         // Later rows are smaller, since a tie between timestamps goes to the greater value.
         let version = |age| items(30, 2).into_iter().map(move |row| Item { stock: -10 * round - age, ..row });
-        let trap = proxy.strike(fault, |nth| nth == 1 || nth == 5);
+        let trap = proxy.strike(fault, |nth| nth == 1 || nth == 3);
         assert_eq!(faulty.upsert_all((0..4).flat_map(version)).await.unwrap(), 240);
         assert_eq!(sorted(direct.scan().await.unwrap()), version(3).collect::<Vec<_>>(), "{fault:?}");
         assert_eq!(trap.struck(), 2);

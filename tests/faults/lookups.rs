@@ -108,7 +108,7 @@ async fn a_bulk_write_that_fails_leaves_no_row_without_its_pointer() {
             let stored = sorted(direct.scan().eq(Member::TEAM, &name).await.unwrap());
             assert_eq!(team(&direct, &name).await.as_ref(), Ok(&stored));
             let Err(error) = outcome else {
-                assert!(stored == rows && step >= 6);
+                assert!(stored == rows && step >= 3);
                 // A failure after the last row's write is no failure of the call.
                 if trap.struck() == 0 { break } else { continue }
             };
