@@ -3,7 +3,7 @@
 //! A survey asks them all at once. One runs every few seconds while the process writes, and when a request is slow.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, PoisonError, Weak};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError, Weak};
 use std::time::{Duration, Instant, SystemTime};
 
 use futures::stream::{FuturesUnordered, StreamExt};
@@ -11,6 +11,7 @@ use scylla::client::execution_profile::ExecutionProfileHandle;
 use scylla::client::session::Session;
 use scylla::cluster::Node;
 use scylla::policies::load_balancing::{NodeIdentifier, SingleTargetLoadBalancingPolicy};
+use scylla::statement::prepared::PreparedStatement;
 use scylla::statement::{Consistency, Statement};
 use tokio::sync::{OwnedMutexGuard, watch};
 use tokio::time::{sleep, timeout, timeout_at};
@@ -38,6 +39,8 @@ pub(super) struct Monitor {
     profile: ExecutionProfileHandle,
     router: Arc<Router>,
     pub clock: Clock,
+    /// Parsing the question would add to the round trip that bounds each reading.
+    prepared: OnceLock<PreparedStatement>,
     offsets: Mutex<HashMap<Uuid, Offset>>,
     /// Held during a survey, and holds when the last one ended.
     surveying: Arc<tokio::sync::Mutex<Option<Instant>>>,
@@ -49,9 +52,9 @@ pub(super) struct Monitor {
 
 impl Monitor {
     pub(super) fn new(session: Arc<Session>, profile: ExecutionProfileHandle, router: Arc<Router>) -> Arc<Self> {
-        let (offsets, surveying, narrowing, silence_noticed) = Default::default();
+        let (prepared, offsets, surveying, narrowing, silence_noticed) = Default::default();
         let clock = Clock::new();
-        Arc::new(Self { session, profile, router, clock, offsets, surveying, narrowing, silence_noticed })
+        Arc::new(Self { session, profile, router, clock, prepared, offsets, surveying, narrowing, silence_noticed })
     }
 
     /// The connected nodes of the local datacenter, or if there are none, all that are connected.
@@ -121,6 +124,12 @@ impl Monitor {
 
     /// Reads a node's clock until these readings alone tell it precisely, so that no error outlasts a survey.
     async fn narrow(&self, node: &Node, nodes: &[Arc<Node>]) -> Option<()> {
+        if self.prepared.get().is_none()
+            && !self.router.has_silent_node()
+            && let Ok(prepared) = self.session.prepare(ServerInfo::CLOCK).await
+        {
+            self.prepared.get_or_init(|| prepared);
+        }
         let (mut known, mut fastest) = (None::<Offset>, i64::MAX);
         for _ in 0..MOST_READINGS {
             let reading = self.read_clock(node).await?;
@@ -157,16 +166,23 @@ impl Monitor {
     }
 
     async fn read_clock(&self, node: &Node) -> Option<Offset> {
-        let mut statement = Statement::new(ServerInfo::CLOCK);
         let only_this_node = SingleTargetLoadBalancingPolicy::new(NodeIdentifier::HostId(node.host_id), None);
-        statement.set_execution_profile_handle(Some(self.profile.clone()));
-        statement.set_load_balancing_policy(Some(only_this_node));
-        statement.set_consistency(Consistency::One);
-        let sent = self.clock.micros(Instant::now());
-        let reply = self.session.query_unpaged(statement, ()).await.ok()?;
+        let profile = self.profile.pointee_to_builder().load_balancing_policy(only_this_node);
+        let profile = Some(profile.consistency(Consistency::One).build().into_handle());
+        let (sent, reply) = match self.prepared.get().cloned() {
+            Some(mut statement) => {
+                statement.set_execution_profile_handle(profile);
+                (Instant::now(), self.session.execute_unpaged(&statement, ()).await.ok()?)
+            }
+            None => {
+                let mut statement = Statement::new(ServerInfo::CLOCK);
+                statement.set_execution_profile_handle(profile);
+                (Instant::now(), self.session.query_unpaged(statement, ()).await.ok()?)
+            }
+        };
         let received = self.clock.micros(Instant::now());
         let (millis,) = reply.into_rows_result().ok()?.single_row().ok()?;
-        Some(Offset::of_reading(sent, millis, received))
+        Some(Offset::of_reading(self.clock.micros(sent), millis, received))
     }
 
     /// Keeps requests from a node until it answers in time again, or loses its connections.

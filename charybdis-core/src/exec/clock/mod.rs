@@ -27,8 +27,10 @@ pub(super) const STALE_AFTER: Duration = Duration::from_secs(15);
 /// The monotonic clock stops while a machine is suspended, which shows as the wall clock moving ahead of it.
 const SUSPEND_SIGN: Duration = Duration::from_millis(5);
 /// How far, in microseconds, a stamp may be ahead of the least that the nodes' clock can read when its call ends. Word
-/// of that end takes longer to reach the server through another process, and a timer cannot wait so briefly.
+/// of that end takes longer to reach the server through another process.
 const HANDOVER: i64 = 200;
+/// A timer takes a millisecond or two, however few microseconds it is set for.
+const TOO_SHORT_TO_SLEEP: i64 = 250;
 
 #[derive(Debug, Clone, Copy)]
 pub(super) struct Estimate {
@@ -97,6 +99,12 @@ impl Clock {
         let now = Instant::now();
         match micros - self.reading(offset, now).0 {
             ..=0 => true,
+            wait @ ..TOO_SHORT_TO_SLEEP => {
+                while now.elapsed().as_micros() < wait.unsigned_abs().into() {
+                    tokio::task::yield_now().await;
+                }
+                true
+            }
             wait if wait > 10 * MAX_SKEW => {
                 tracing::warn!(micros = wait, "the nodes' clocks were set back, so writes may lose to earlier ones");
                 true
