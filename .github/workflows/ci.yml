@@ -66,7 +66,7 @@ jobs:
       - name: Run the live suites and the examples
         run: |
           # These run on three Cassandra nodes whatever the server is.
-          left_out=(--skip nodes:: --skip replicas::)
+          left_out=(--skip nodes:: --skip replicas:: --skip frozen::)
           # These four create vector columns, which ScyllaDB has from 2025.2.
           if [[ $HAS_VECTORS == false ]]; then
             left_out+=(--skip every_type_comes_back --skip the_server_sorts --skip the_printed_structs_compile)
